@@ -12,9 +12,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from jupyter_client.manager import start_new_kernel
+from timed_kernel import Notebook, open_notebook
 
 KERNELS = r"""
 extern "C" __global__ void spin(long long nanoseconds) {
@@ -57,30 +56,12 @@ def saxpy(n: int) -> str:
     return f"saxpy<<<{n // 256}, 256>>>({n}, 2.0f, x, y);"
 
 
-class Notebook:
-    """A running kernel. All times are in microseconds."""
-
-    def __init__(self, folder: Path) -> None:
-        self.saved = folder / "result.json"
-        self.manager, self.client = start_new_kernel(
-            kernel_name="cudacell", env=os.environ | {"CUDACELL_DEVICE": "gpu"}
-        )
-
-    def run(self, code: str) -> str:
-        texts: list[str] = []
-
-        def gather(message: dict[str, Any]) -> None:
-            content = message["content"]
-            texts.append(content.get("text") or content.get("data", {}).get("text/plain", ""))
-
-        reply = self.client.execute_interactive(code, output_hook=gather, timeout=60)["content"]
-        if reply["status"] != "ok":
-            sys.exit("\n".join([code, *reply["traceback"]]))
-        return "".join(texts)
-
-    def benchmark(self, statement: str, name: str = "it") -> float:
-        self.run(f"%benchmark --name {name} --json {self.saved} {statement}")
-        return 1e6 * float(json.loads(self.saved.read_text())["results"][0]["gpu"]["mean"])
+def benchmark(notebook: Notebook, statement: str, name: str = "it") -> float:
+    """The mean GPU time. All times here are in microseconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, "result.json")
+        notebook.run(f"%benchmark --name {name} --json {saved} {statement}")
+        return 1e6 * float(json.loads(saved.read_text())["results"][0]["gpu"]["mean"])
 
 
 class Peers:
@@ -117,7 +98,7 @@ def verdict(met: bool, text: str) -> bool:
 def known_times(notebook: Notebook, peers: Peers) -> list[bool]:
     verdicts = []
     for known in (10, 100, 1000):
-        error = notebook.benchmark(f"spin<<<1, 1>>>({known * 1000});") - known
+        error = benchmark(notebook, f"spin<<<1, 1>>>({known * 1000});") - known
         cupy, triton = (time - known for time in peers.spin(known))
         text = f"spin {known} µs: error {error:+.2f} µs; CuPy {cupy:+.2f}, Triton {triton:+.2f}"
         verdicts.append(verdict(abs(error) <= max(1.5, known / 100), text))
@@ -125,13 +106,13 @@ def known_times(notebook: Notebook, peers: Peers) -> list[bool]:
 
 
 def saxpy_times(notebook: Notebook, peers: Peers) -> list[bool]:
-    small, (cupy, triton) = notebook.benchmark(saxpy(SMALL)), peers.saxpy(SMALL)
+    small, (cupy, triton) = benchmark(notebook, saxpy(SMALL)), peers.saxpy(SMALL)
     text = f"saxpy 2^10: {small:.2f} µs; CuPy {cupy:.2f}, Triton {triton:.2f}"
     verdicts = [verdict(small < 1.5, text)]
 
-    printed = notebook.run(QUEUED_EVENTS.replace("LAUNCH", saxpy(LARGE)))
-    events = statistics.median(float(line) for line in printed.split())
-    large, (cupy, triton) = notebook.benchmark(saxpy(LARGE)), peers.saxpy(LARGE)
+    notebook.run(QUEUED_EVENTS.replace("LAUNCH", saxpy(LARGE)))
+    events = statistics.median(float(line) for line in notebook.output.split())
+    large, (cupy, triton) = benchmark(notebook, saxpy(LARGE)), peers.saxpy(LARGE)
     text = (
         f"saxpy 2^26: {large:.1f} µs, {large / events - 1:+.2%} from queued events "
         f"({events:.1f}); CuPy {cupy:.1f}, Triton {triton:.1f}"
@@ -143,7 +124,7 @@ def repeatability(notebook: Notebook) -> list[bool]:
     means, durations = [], []
     for _ in range(10):
         start = time.perf_counter()
-        means.append(notebook.benchmark(saxpy(LARGE)))
+        means.append(benchmark(notebook, saxpy(LARGE)))
         durations.append(time.perf_counter() - start)
     spread = max(means) / min(means) - 1
     text = f"ten repeats: within {spread:.2%}, the longest taking {max(durations):.2f} s"
@@ -155,9 +136,10 @@ def false_claims(notebook: Notebook) -> list[bool]:
     for n in (SMALL, LARGE):
         claims = 0
         for _ in range(20):
-            notebook.benchmark(saxpy(n), "a")
-            notebook.benchmark(saxpy(n), "b")
-            claims += "no clear difference" not in notebook.run("%compare --no-plot a b")
+            benchmark(notebook, saxpy(n), "a")
+            benchmark(notebook, saxpy(n), "b")
+            notebook.run("%compare --no-plot a b")
+            claims += "no clear difference" not in notebook.output
         text = f"saxpy of {n} against itself: a difference in {claims} of 20"
         verdicts.append(verdict(claims <= 1, text))
     return verdicts
@@ -166,15 +148,10 @@ def false_claims(notebook: Notebook) -> list[bool]:
 def main() -> int:
     peers = Peers()
     print(peers.cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
-    with tempfile.TemporaryDirectory() as folder:
-        notebook = Notebook(Path(folder))
-        try:
-            notebook.run(KERNELS + BUFFERS)
-            verdicts = known_times(notebook, peers) + saxpy_times(notebook, peers)
-            verdicts += repeatability(notebook) + false_claims(notebook)
-        finally:
-            notebook.client.stop_channels()
-            notebook.manager.shutdown_kernel()
+    with open_notebook("cudacell", env=os.environ | {"CUDACELL_DEVICE": "gpu"}) as notebook:
+        notebook.run(KERNELS + BUFFERS)
+        verdicts = known_times(notebook, peers) + saxpy_times(notebook, peers)
+        verdicts += repeatability(notebook) + false_claims(notebook)
     return 0 if all(verdicts) else 1
 
 

@@ -23,7 +23,8 @@ class Notebook:
             sys.exit("\n".join([code, self.output, *reply["content"]["traceback"]]))
 
     def _keep(self, message: dict[str, Any]) -> None:
-        self.output += message["content"].get("text", "")
+        content = message["content"]
+        self.output += content.get("text") or content.get("data", {}).get("text/plain", "")
 
     def run(self, *cells: str) -> float:
         """Seconds until the last cell has its reply and its output, which is left in `output`."""
