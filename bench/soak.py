@@ -48,8 +48,9 @@ def descendants(pid: int) -> list[int]:
 
 
 def usage(pid: int, folder: str) -> dict[str, int]:
-    # A header that is being precompiled is no leak.
-    while len(family := [pid, *descendants(pid)]) > 4:
+    # A header that is being precompiled is no leak, and nor is a spare worker that is starting.
+    time.sleep(2)
+    while len(family := [pid, *descendants(pid)]) > 5:
         time.sleep(0.5)
     pages = [int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in family]
     return {

@@ -153,10 +153,15 @@ bool subprocess_ended(const Subprocess *child) {
            info.si_pid != 0;
 }
 
-void subprocess_stop(Subprocess *child) {
+void subprocess_kill(const Subprocess *child) {
     if (!child->pid) return;
     kill(-child->pid, SIGKILL);
     kill(child->pid, SIGKILL);
+}
+
+void subprocess_stop(Subprocess *child) {
+    if (!child->pid) return;
+    subprocess_kill(child);
     TEMP_FAILURE_RETRY(waitpid(child->pid, &child->status, 0));
     child->pid = 0;
     close_descriptors(child);

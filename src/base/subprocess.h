@@ -35,6 +35,8 @@ bool subprocess_start(Subprocess *child, const SubprocessSpec *spec);
 bool subprocess_read(Subprocess *child, Stream stream, Buf *bytes);
 // Whether the child has ended. Does not wait.
 bool subprocess_ended(const Subprocess *child);
+// Kills the group and does not wait; subprocess_stop is still due.
+void subprocess_kill(const Subprocess *child);
 // Kills the group, collects `status` and closes the descriptors. Harmless when not running.
 void subprocess_stop(Subprocess *child);
 // Waits for the end, then stops it. Output goes to `captured`, or to the frontend when that is

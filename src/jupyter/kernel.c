@@ -79,10 +79,17 @@ static void serve(Server *server) {
                       json_pack("{ss}", "execution_state", "starting"));
     server->session = session_new();
     session_warm_up(server->session);
-    while (!server->closing) {
-        server_wait(server, SOCKET_SHELL, NULL, 0, server->queue.len ? 0 : -1);
+    // A client that runs a whole notebook sends each cell within this time of the last reply.
+    enum { PAUSE_MS = 20 };
+    for (int timeout_ms = -1; !server->closing;) {
+        server_wait(server, SOCKET_SHELL, NULL, 0, server->queue.len ? 0 : timeout_ms);
         server_fill_queue(server);
-        if (server->queue.len && !server->closing) answer_next(server);
+        if (server->closing) break;
+        timeout_ms = server->queue.len ? PAUSE_MS : -1;
+        if (server->queue.len)
+            answer_next(server);
+        else
+            session_prepare(server->session);
     }
     session_free(server->session);
     vec_each (request, &server->queue) {

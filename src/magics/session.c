@@ -17,6 +17,10 @@ void session_warm_up(Session *session) {
     engine_warm_up(session->engine);
 }
 
+void session_prepare(Session *session) {
+    engine_prepare(session->engine);
+}
+
 void session_free(Session *session) {
     if (!session) return;
     engine_free(session->engine);

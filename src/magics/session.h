@@ -10,6 +10,8 @@ typedef struct Session Session;
 Session *session_new(void);
 // Starts the helper processes without waiting for them, so that the first cell finds them warm.
 void session_warm_up(Session *session);
+// For a pause between cells: gets ready for the next. It may take a fraction of a second.
+void session_prepare(Session *session);
 // Ends every process and removes every temporary file. Accepts NULL.
 void session_free(Session *session);
 

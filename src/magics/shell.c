@@ -62,6 +62,7 @@ static bool run_command(MagicCall *call, SubprocessSpec spec, Str subject, bool 
         vec_push(&environment, *spec.environment);
     vec_push(&environment, NULL);
     spec.environment = environment.items;
+    engine_make_room(call->engine);
     Subprocess child;
     bool started =
         subprocess_start(&child, &spec) ||

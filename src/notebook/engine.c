@@ -36,16 +36,35 @@ static bool engine_open(Engine *engine, Failure *failure) {
     return toolchain_check(&engine->compiler.tools, failure);
 }
 
-void engine_warm_up(Engine *engine) {
-    // The first cell meets any failure again, and can show it.
+// The next cell meets any failure again, and can show it.
+static bool start_spare(Engine *engine) {
     Failure ignored = {0};
-    if (engine_open(engine, &ignored) &&
-        worker_start(&engine->worker, &engine->compiler.tools, &engine->choice, &ignored))
-        compiler_warm_up(&engine->compiler);
+    bool ok = engine_open(engine, &ignored) &&
+              standby_start(&engine->standby, &engine->compiler.tools, &engine->choice, &ignored);
     failure_clear(&ignored);
+    return ok;
+}
+
+void engine_warm_up(Engine *engine) {
+    if (start_spare(engine)) compiler_warm_up(&engine->compiler);
+}
+
+void engine_prepare(Engine *engine) {
+    standby_collect(&engine->standby);
+    if (engine->device_name && (engine->expects_program || !engine->worker.process.pid))
+        start_spare(engine);
+    standby_collect(&engine->standby);
+}
+
+void engine_make_room(Engine *engine) {
+    // Until the notebook has a worker, the spare stands in for it.
+    if (engine->worker.process.pid) standby_retire(&engine->standby, &engine->standby.spare);
+    standby_collect(&engine->standby);
 }
 
 void engine_free(Engine *engine) {
+    subprocess_kill(&engine->worker.process);
+    standby_stop(&engine->standby);
     worker_stop(&engine->worker);
     registry_free(&engine->registry);
     notebook_free(&engine->notebook);
@@ -62,7 +81,7 @@ World engine_world(Engine *engine, const Options *options, Frontend *frontend) {
 }
 
 static void adopt_device(Engine *engine, Frontend *frontend) {
-    const json_t *greeting = engine->worker.greeting;
+    const json_t *greeting = engine->standby.spare.greeting;
     engine->device_name = str_copy(json_get_str(greeting, "name"));
     engine->device = (DeviceInfo){json_get_bool(greeting, "gpu"), engine->device_name,
                                   (int)json_get_int(greeting, "architecture")};
@@ -76,10 +95,19 @@ static void adopt_device(Engine *engine, Frontend *frontend) {
     strcpy(engine->choice.mode, engine->device.is_gpu ? "gpu" : "cpu");
 }
 
-bool engine_await_worker(Engine *engine, Execution *execution) {
+static bool await_greeting(Engine *engine, WorkerLink *worker, Execution *execution) {
     Failure *failure = execution->failure;
+    if (worker_await_greeting(worker, execution->frontend, failure)) return true;
+    if (strcmp(failure->name, "NoDevice") == 0 && strcmp(engine->choice.mode, "gpu") == 0)
+        failure_set(failure, "NoDevice",
+                    "no GPU can be used: %s\n`%%device cpu`, or CUDACELL_DEVICE=auto, runs the "
+                    "notebook on the CPU executor.",
+                    buf_text(&failure->message));
+    return false;
+}
+
+bool engine_await_worker(Engine *engine, Execution *execution) {
     WorkerLink *worker = &engine->worker;
-    if (!engine_open(engine, failure)) return false;
     if (worker->greeting && subprocess_ended(&worker->process)) {
         Buf lost = {0};
         engine_drop_worker(engine, &lost);
@@ -88,23 +116,22 @@ bool engine_await_worker(Engine *engine, Execution *execution) {
                             "note: the worker process ended between cells. %s\n", lost.data);
         buf_free(&lost);
     }
-    if (!worker->process.pid &&
-        !worker_start(worker, &engine->compiler.tools, &engine->choice, failure))
+    if (!worker->process.pid && !standby_take(&engine->standby, worker, &engine->compiler.tools,
+                                              &engine->choice, execution->failure))
         return false;
-    if (!worker_await_greeting(worker, execution->frontend, failure)) {
-        if (strcmp(failure->name, "NoDevice") == 0 && strcmp(engine->choice.mode, "gpu") == 0)
-            failure_set(failure, "NoDevice",
-                        "no GPU can be used: %s\n`%%device cpu`, or CUDACELL_DEVICE=auto, runs the "
-                        "notebook on the CPU executor.",
-                        buf_text(&failure->message));
-        return false;
-    }
-    if (!engine->device_name) adopt_device(engine, execution->frontend);
-    return true;
+    standby_retire(&engine->standby, &engine->standby.spare);
+    return await_greeting(engine, worker, execution);
 }
 
 const DeviceInfo *engine_device(Engine *engine, Execution *execution) {
-    return engine->device_name || engine_await_worker(engine, execution) ? &engine->device : NULL;
+    if (engine->device_name) return &engine->device;
+    Standby *standby = &engine->standby;
+    if (!engine_open(engine, execution->failure) ||
+        !standby_start(standby, &engine->compiler.tools, &engine->choice, execution->failure) ||
+        !await_greeting(engine, &standby->spare, execution))
+        return NULL;
+    adopt_device(engine, execution->frontend);
+    return &engine->device;
 }
 
 void engine_drop_worker(Engine *engine, Buf *sentence) {
@@ -160,7 +187,8 @@ bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf 
         return false;
     }
     engine_drop_worker(engine, lost);
-    engine->worker = fresh;
+    standby_stop(&engine->standby);
+    engine->standby.spare = fresh;
     engine->choice = choice;
     free(engine->device_name);
     adopt_device(engine, execution->frontend);

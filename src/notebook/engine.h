@@ -51,7 +51,12 @@ typedef struct {
 } Job;
 
 Engine *engine_new(void);
+// Starts the helper processes without waiting for them.
 void engine_warm_up(Engine *engine);
+// For a pause between cells: starts the worker that the next one is likely to need.
+void engine_prepare(Engine *engine);
+// Before other code gets the GPU: ends the workers that hold a share of it for nothing.
+void engine_make_room(Engine *engine);
 void engine_free(Engine *engine);
 
 // The device that cells run on, or NULL with the failure set. Valid until the next call.

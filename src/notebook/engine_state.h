@@ -3,7 +3,7 @@
 
 #include "notebook/build.h"
 #include "notebook/engine.h"
-#include "notebook/worker_link.h"
+#include "notebook/standby.h"
 
 struct Engine {
     bool is_open; // the toolchain has been looked for
@@ -17,12 +17,14 @@ struct Engine {
 
     WorkerLink worker; // runs notebook cells
     Registry registry; // what that worker has
+    Standby standby;
+    bool expects_program; // the last code to run was one
     Map failure_names;
 };
 
 // The surroundings of a build with these options. The device must be known.
 World engine_world(Engine *engine, const Options *options, Frontend *frontend);
-// Starts the notebook's worker if need be, and waits for it.
+// Gives the notebook a worker if it has none, and waits for it.
 bool engine_await_worker(Engine *engine, Execution *execution);
 // Ends the notebook's worker. Appends a sentence on what went with it, if anything did.
 void engine_drop_worker(Engine *engine, Buf *sentence);

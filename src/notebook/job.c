@@ -209,6 +209,7 @@ static json_t *execute(Run *run, WorkerLink *worker) {
     json_t *done = NULL;
     if (path && !failure->name) {
         complete_request(run, path);
+        engine_make_room(run->engine);
         labels_assign(&compiler->labels, 0, run->job->code.source);
         Buf text = {0};
         Str image = product->device.succeeded ? build_device_image(&product->device) : (Str){0};
@@ -243,10 +244,6 @@ static void replace_worker(Run *run) {
     buf_printf(message, "The worker process was replaced. %s",
                lost.len ? lost.data : "Definitions are kept.");
     buf_free(&lost);
-    Failure ignored = {0};
-    if (!run->execution->frontend->closing)
-        worker_start(&engine->worker, &engine->compiler.tools, &engine->choice, &ignored);
-    failure_clear(&ignored);
 }
 
 static void run_in_notebook(Run *run) {
@@ -257,6 +254,7 @@ static void run_in_notebook(Run *run) {
                     "notebook cells too");
         return;
     }
+    engine->expects_program = false;
     if (!engine_await_worker(engine, run->execution) || !build(run, &engine->registry, true))
         return;
     json_t *done = execute(run, &engine->worker);
@@ -302,26 +300,40 @@ static bool build_program(Run *run) {
     return build(run, &empty, true);
 }
 
-static void run_as_program(Run *run) {
+// Under compute-sanitizer, which has to start the worker itself.
+static void run_checked_program(Run *run) {
     Engine *engine = run->engine;
-    Execution *execution = run->execution;
+    Frontend *frontend = run->execution->frontend;
+    Failure *failure = run->execution->failure;
     Sanitizer sanitizer = {0};
-    bool is_checked = run->job->sanitize && engine->device.is_gpu;
-    if (is_checked &&
-        !sanitizer_prepare(&sanitizer, &engine->compiler, run->job->sanitize, execution->failure))
-        return;
+    if (!sanitizer_prepare(&sanitizer, &engine->compiler, run->job->sanitize, failure)) return;
     WorkerLink worker = {.launcher = sanitizer.launcher.items};
-    // Started first, so that it makes its context while the code compiles.
-    if (worker_start(&worker, &engine->compiler.tools, &engine->choice, execution->failure) &&
+    if (worker_start(&worker, &engine->compiler.tools, &engine->choice, failure) &&
         build_program(run)) {
-        if (worker_await_greeting(&worker, execution->frontend, execution->failure))
-            json_decref(execute(run, &worker));
-        if (is_checked)
-            sanitizer_conclude(&sanitizer, &worker, &engine->compiler.labels, execution->frontend,
-                               execution->failure);
+        if (worker_await_greeting(&worker, frontend, failure)) json_decref(execute(run, &worker));
+        sanitizer_conclude(&sanitizer, &worker, &engine->compiler.labels, frontend, failure);
     }
     worker_stop(&worker);
     sanitizer_free(&sanitizer);
+}
+
+static void run_as_program(Run *run) {
+    Engine *engine = run->engine;
+    Failure *failure = run->execution->failure;
+    if (run->job->sanitize && engine->device.is_gpu) {
+        run_checked_program(run);
+        return;
+    }
+    engine->expects_program = true;
+    Toolchain *tools = &engine->compiler.tools;
+    WorkerLink worker = {0};
+    // Started first, so that it makes its context while the code compiles. It is taken only
+    // afterwards, so that a compile error does not waste it.
+    if (standby_start(&engine->standby, tools, &engine->choice, failure) && build_program(run) &&
+        standby_take(&engine->standby, &worker, tools, &engine->choice, failure) &&
+        worker_await_greeting(&worker, run->execution->frontend, failure))
+        json_decref(execute(run, &worker));
+    standby_retire(&engine->standby, &worker);
 }
 
 // False if it turns out to have no main.

@@ -16,6 +16,7 @@ notebook_sources = files(
   'plan.c',
   'reach.c',
   'sanitizer.c',
+  'standby.c',
   'variables.c',
   'worker_link.c',
 )

@@ -14,6 +14,17 @@ static const double grace_seconds = 0.8;
 
 enum { REMINDER_MS = 20, LIVENESS_MS = 250 };
 
+static uint64_t hash_environment(void) {
+    uint64_t hash = 1;
+    for (char **entry = environ; *entry; entry++)
+        hash = str_hash(str_from(*entry), hash);
+    return hash;
+}
+
+bool worker_has_environment(const WorkerLink *worker) {
+    return worker->environment_hash == hash_environment();
+}
+
 bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *device,
                   Failure *failure) {
     char index[16];
@@ -33,6 +44,7 @@ bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *devi
         subprocess_start(&worker->process,
                          &(SubprocessSpec){.argv = command.items, .channel = true}) ||
         failure_set(failure, "SetupError", "cannot run %s: %s", command.items[0], strerror(errno));
+    worker->environment_hash = hash_environment();
     vec_free(&command);
     free(program);
     free(executor);
@@ -115,11 +127,8 @@ static void add_surroundings(WorkerLink *worker, json_t *request) {
     char *here = getcwd(NULL, 0);
     if (here) json_object_set_new(request, "directory", json_text(str_from(here)));
     free(here);
-    uint64_t hash = 1;
-    for (char **entry = environ; *entry; entry++)
-        hash = str_hash(str_from(*entry), hash);
-    if (hash == worker->environment_hash) return;
-    worker->environment_hash = hash;
+    if (worker_has_environment(worker)) return;
+    worker->environment_hash = hash_environment();
     json_t *environment = json_array();
     for (char **entry = environ; *entry; entry++)
         json_array_append_new(environment, json_string(*entry));

@@ -21,6 +21,8 @@ typedef struct {
 // Does not wait for it.
 bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *device,
                   Failure *failure);
+// Whether it was given this process's environment as it is now.
+bool worker_has_environment(const WorkerLink *worker);
 bool worker_await_greeting(WorkerLink *worker, Frontend *frontend, Failure *failure);
 // Sends a request, whose reference it takes, and serves the worker until it is done. Returns the
 // "done" message, with any failure's text in `text`. NULL if the worker ended or had to be ended:

@@ -22,7 +22,7 @@ int main(int argc, char **argv) {
     bool usable = !json_object_get(greeting, "error");
     guard_install();
     console_send(greeting, (Str){0});
-    if (usable) runtime_warm_up();
+    if (usable) runtime_await_first_cell(SUBPROCESS_CHANNEL_FD);
     Buf image = {0};
     for (json_t *request; usable && (request = channel_receive(SUBPROCESS_CHANNEL_FD, &image));) {
         if (str_is(json_get_str(request, "type"), "run"))

@@ -5,6 +5,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <poll.h>
 
 Runtime runtime;
 
@@ -96,9 +97,25 @@ json_t *runtime_open(const RuntimeChoice *choice) {
     return greeting;
 }
 
-void runtime_warm_up(void) {
-    // An exclusive GPU takes one context at a time, and a program cell may be about to want it.
-    if (opened.driver && (!opened.exclusive || opened.index)) runtime.cudaSetDevice(opened.index);
+static bool is_nearly_full(void) {
+    size_t available = 0, total = 0;
+    return runtime.cudaMemGetInfo(&available, &total) != cudaSuccess || available < total / 10;
+}
+
+void runtime_await_first_cell(int channel) {
+    enum { CHECK_MS = 1000 };
+    if (!opened.driver) return;
+    // An exclusive GPU takes one context at a time.
+    bool has_context = !opened.exclusive && runtime.cudaSetDevice(opened.index) == cudaSuccess;
+    struct pollfd request = {channel, POLLIN, 0};
+    while (poll(&request, 1, has_context ? CHECK_MS : -1) <= 0) {
+        if (!has_context || !is_nearly_full()) continue;
+        runtime.cudaDeviceReset();
+        has_context = false;
+    }
+    // The cell is not to blame for a context that there was no room for earlier.
+    runtime.cudaGetLastError();
+    if (!has_context && opened.index) runtime.cudaSetDevice(opened.index);
 }
 
 bool runtime_find_allocation(const void *address, char **base, size_t *size) {

@@ -55,7 +55,8 @@ typedef struct {
 
 // Returns the greeting for the kernel process: the device, or "error".
 json_t *runtime_open(const RuntimeChoice *choice);
-// Pays for the GPU's context now, while the first cell is still being typed or compiled.
-void runtime_warm_up(void);
+// Returns when `channel` has something to read. The GPU's context is made meanwhile, while the
+// first cell is typed or compiled, and given up again if others need the room.
+void runtime_await_first_cell(int channel);
 // The device allocation that holds `address`.
 bool runtime_find_allocation(const void *address, char **base, size_t *size);

@@ -1,0 +1,35 @@
+#include "notebook/standby.h"
+
+bool standby_start(Standby *standby, Toolchain *tools, const DeviceChoice *device,
+                   Failure *failure) {
+    WorkerLink *spare = &standby->spare;
+    // The driver reads its variables once, as it starts.
+    if (!subprocess_ended(&spare->process) && worker_has_environment(spare)) return true;
+    standby_retire(standby, spare);
+    return worker_start(spare, tools, device, failure);
+}
+
+bool standby_take(Standby *standby, WorkerLink *worker, Toolchain *tools,
+                  const DeviceChoice *device, Failure *failure) {
+    if (!standby_start(standby, tools, device, failure)) return false;
+    *worker = standby->spare;
+    standby->spare = (WorkerLink){0};
+    return true;
+}
+
+void standby_retire(Standby *standby, WorkerLink *worker) {
+    if (!worker->process.pid) return;
+    subprocess_kill(&worker->process);
+    standby_collect(standby);
+    standby->spent = *worker;
+    *worker = (WorkerLink){0};
+}
+
+void standby_collect(Standby *standby) {
+    worker_stop(&standby->spent);
+}
+
+void standby_stop(Standby *standby) {
+    standby_retire(standby, &standby->spare);
+    standby_collect(standby);
+}
