@@ -229,17 +229,27 @@ def test_a_million_events_stay_small(kernel):
     assert rows(result, r"Threads 5–\d+ ranges")
 
 
+ALLOCATE = "float *managed; cudaMallocManaged(&managed, 1 << 20); memset(managed, 0, 1 << 20);"
+MIGRATE = "tick<<<1, 32>>>(managed); cudaDeviceSynchronize(); managed[0]++;"
+
+
 @pytest.mark.gpu
-def test_managed_memory_migrates(kernel):
-    kernel.ok("float *managed; cudaMallocManaged(&managed, 1 << 20); memset(managed, 0, 1 << 20);")
-    result, tables, _ = profile(
-        kernel, "tick<<<1, 32>>>(managed); cudaDeviceSynchronize(); managed[0]++;"
-    )
-    kernel.ok("cudaFree(managed);")
-    if not tables["transfers"]:
-        pytest.skip("CUPTI reported no migration, a limit that docs/profiling.md names")
-    assert {row["name"] for row in tables["transfers"]} == {
-        "migration to device",
-        "migration to host",
-    }
-    assert rows(result, "Managed memory")
+@pytest.mark.parametrize(
+    ("earlier", "profiled"),
+    [
+        (ALLOCATE, MIGRATE),
+        ("", ALLOCATE + MIGRATE),
+        ("__managed__ float managed[1024];\nmanaged[0] = 1;", MIGRATE),
+        ("", f"int main() {{ {ALLOCATE} {MIGRATE} }}"),
+        ("", f"__managed__ float managed[1024];\nint main() {{ managed[0] = 1; {MIGRATE} }}"),
+    ],
+    ids=["from an earlier cell", "from this cell", "a variable", "in a program", "its variable"],
+)
+def test_managed_memory_migrates(fresh_kernel, earlier, profiled):
+    fresh_kernel.ok("__global__ void tick(float *x) { x[threadIdx.x] += 1; }\n" + earlier)
+    for _ in range(2):
+        result, tables, events = profile(fresh_kernel, profiled)
+        directions = {row["name"] for row in tables["transfers"]}
+        assert directions == {"migration to device", "migration to host"}
+        assert rows(result, "Managed memory")
+        assert "cudaFree" not in {event["name"] for event in events}

@@ -1,5 +1,5 @@
-// Whether the notebook has managed memory. Asking CUPTI for migration can delay the end of a trace
-// by two seconds, so a trace asks only when there is something to migrate.
+// Whether the notebook has managed memory. Asking CUPTI for migration costs a trace tens of
+// milliseconds, so it asks only when there is something to migrate.
 #pragma once
 
 #include <driver_types.h>

@@ -224,6 +224,16 @@ void trace_cupti_follow_migration(void) {
         enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
+// CUPTI begins to report migration only once it has seen managed memory being allocated.
+static void follow_earlier_managed_memory(void) {
+    void *bait = NULL;
+    trace_cupti_follow_migration();
+    if (RUNTIME(cudaMallocManaged)(&bait, 1, cudaMemAttachGlobal) == cudaSuccess)
+        RUNTIME(cudaFree)(bait);
+    else
+        RUNTIME(cudaGetLastError)();
+}
+
 static const char *start(TraceScope scope) {
     if (!load()) return "CUPTI was not found";
     // Subscribing is how CUPTI tells whether it is free; the activity API would take it regardless.
@@ -244,7 +254,7 @@ static const char *start(TraceScope scope) {
         started = enable(CUPTI_ACTIVITY_KIND_RUNTIME) && enable(CUPTI_ACTIVITY_KIND_DRIVER);
     // A replay saves and restores managed memory, which would show as the program's migration.
     cupti.awaits_managed_memory = started && scope == TRACE_EVERYTHING && !counters_are_open();
-    if (cupti.awaits_managed_memory && managed_exists()) trace_cupti_follow_migration();
+    if (cupti.awaits_managed_memory && managed_exists()) follow_earlier_managed_memory();
     if (started) return NULL;
     stop();
     return "CUPTI refused to trace this device";
