@@ -1,5 +1,7 @@
 """Notebook files for the tools that run them in batch."""
 
+import os
+
 import nbformat
 import tomli
 
@@ -26,4 +28,5 @@ def with_translator(folder):
     lines = [f"[{group}]", *(f"{name} = {target}" for name, target in points.items())]
     (folder / "cudacell-0.dist-info").mkdir()
     (folder / "cudacell-0.dist-info/entry_points.txt").write_text("\n".join(lines))
-    return {"PYTHONPATH": f"{folder}:{ROOT / 'src/packaging'}"}
+    paths = [str(folder), str(ROOT / "src/packaging"), os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
