@@ -261,6 +261,7 @@ def test_a_bad_file_is_refused_before_measuring(kernel, contents, complaint):
         ("%benchmark --sweep 1,2 nap(2);", "NAME=a,b,c"),
         ("%benchmark --sweep A=1,,2 nap(2);", "empty value"),
         ("%benchmark --sweep A=1 --sweep A=2 nap(2);", "swept twice"),
+        ("%benchmark --unit hours nap(2);", "s, ms, us or ns, not 'hours'"),
         ("%benchmark --tolerance 5% nap(2);", "needs --against"),
         ("%benchmark --against x --tolerance 5 nap(2);", "such as 5%"),
         ("%benchmark --against missing.json nap(2);", "No such file"),
@@ -269,6 +270,20 @@ def test_a_bad_file_is_refused_before_measuring(kernel, contents, complaint):
 )
 def test_bad_options(kernel, line, complaint):
     assert complaint in kernel.fails(line).evalue
+
+
+@pytest.mark.parametrize(("given", "unit"), [("s", "s"), ("us", "µs"), ("ns", "ns")])
+def test_unit_holds_for_figures_sweeps_plots_and_comparisons(kernel, given, unit):
+    result = kernel.ok(
+        f"%benchmark --name one --unit {given} -n 5 --json one.json nap(2);\n"
+        f"%benchmark --name two --unit {given} -n 5 --sweep N=1,2,4 nap(N);\n"
+        "%compare one two"
+    )
+    assert set(re.findall(r"\d ([nµm]?s)\b", shown(result))) == {unit}
+    (saved,) = json.loads((kernel.directory / "one.json").read_text())["results"]
+    mean = float(re.search(r"wall ([\d.]+)", shown(result))[1])
+    seconds = {"s": 1, "µs": 1e-6, "ns": 1e-9}[unit]
+    assert mean * seconds == pytest.approx(saved["wall"]["mean"], rel=1e-3)
 
 
 def test_an_interrupt_shows_what_was_measured(kernel):

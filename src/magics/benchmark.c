@@ -21,6 +21,7 @@ typedef struct {
     Sweep sweep;
     const char *name, *device;
     bool on_gpu;
+    const TimeUnit *unit;
     const char *against_path;
     json_t *against;
     double tolerance;
@@ -70,13 +71,20 @@ static bool parse_tolerance(Plan *plan) {
     return true;
 }
 
+static bool parse_unit(Plan *plan) {
+    const GivenOption *given = magic_option(plan->call, "--unit");
+    return !given || (plan->unit = format_find_time_unit(given->value.data)) ||
+           magic_usage_error(plan->call, "--unit takes s, ms, us or ns, not '%s'",
+                             given->value.data);
+}
+
 static bool make_plan(Plan *plan) {
     MagicCall *call = plan->call;
     vec_each (given, &call->options)
         if (given->option->value && !str_trim(given->value).len)
             return magic_usage_error(call, "%s needs a value", given->option->name);
     if (!measure_code(call, &plan->job.code) || !sweep_option_parse(call, &plan->sweep) ||
-        !parse_tolerance(plan))
+        !parse_tolerance(plan) || !parse_unit(plan))
         return false;
     plan->against_path = measure_path(call, "--against");
     if (plan->against_path) {
@@ -125,7 +133,8 @@ static bool measure_point(Plan *plan, size_t point) {
     MagicCall *call = plan->call;
     vec_push(&plan->results, (Result){.name = alloc_string(plan->name),
                                       .device = alloc_string(plan->device),
-                                      .on_gpu = plan->on_gpu});
+                                      .on_gpu = plan->on_gpu,
+                                      .unit = plan->unit});
     Result *result = &vec_last(&plan->results);
     sweep_option_point(&plan->sweep, point, plan->constants, result);
     if (plan->sweep.dimensions.len)
@@ -250,6 +259,7 @@ const Magic magic_benchmark = {
             {"--json", "FILE", "Save the results."},
             {"--against", "FILE", "Fail when slower than the results saved in this file."},
             {"--tolerance", "5%", "How much slower --against allows."},
+            {"--unit", "ms", "Show all times in s, ms, us or ns; by default each gets its own."},
             {"--no-plot", NULL, "Text and table only."},
             {0},
         },

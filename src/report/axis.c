@@ -56,6 +56,10 @@ static Scale scale_for(double size) {
     return (Scale){pow(1000, floor(exponent / 3.0)), format_short("%c", " kMG"[exponent / 3])};
 }
 
+static TimeUnit time_unit_for(const Axis *axis, double seconds) {
+    return axis->style.time_unit ? *axis->style.time_unit : format_time_unit(seconds);
+}
+
 static void add_linear_ticks(Axis *axis, double low, double high, size_t wanted) {
     double rough = (high - low) / (double)wanted, power = pow(10, floor(log10(rough)));
     double step = power * (rough <= power       ? 1
@@ -68,7 +72,7 @@ static void add_linear_ticks(Axis *axis, double low, double high, size_t wanted)
     // A suffix would only add digits to labels that differ in their last ones.
     Scale scale = scale_for(size < 1e15 && step >= 1e-3 && step < size / 1000 ? 1 : size);
     if (axis->style.seconds && !axis->style.log) {
-        TimeUnit unit = format_time_unit(size);
+        TimeUnit unit = time_unit_for(axis, size);
         scale = (Scale){.factor = unit.seconds};
         axis->unit = unit.name;
     }
@@ -79,14 +83,15 @@ static void add_linear_ticks(Axis *axis, double low, double high, size_t wanted)
         Short label = at == 0 ? format_short("0")
                               : format_short("%s%.*f%s", at < 0 ? "−" : "", decimals,
                                              fabs(at) / scale.factor, scale.suffix.text);
-        if (axis->style.seconds && axis->style.log) label = format_seconds(at);
+        if (axis->style.seconds && axis->style.log)
+            label = format_seconds_in(axis->style.time_unit, at);
         vec_push(&axis->ticks, (Tick){at, label});
     }
 }
 
 static Short log_label(const Axis *axis, double at) {
     if (axis->style.seconds) {
-        TimeUnit unit = format_time_unit(at);
+        TimeUnit unit = time_unit_for(axis, at);
         return format_short("%g %s", at / unit.seconds, unit.name);
     }
     Scale scale = scale_for(at);

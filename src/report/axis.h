@@ -15,8 +15,9 @@ typedef struct {
 typedef struct {
     const char *title; // may be NULL
     bool log;
-    bool seconds; // shown in a fitting unit
-    bool whole;   // no ticks between whole numbers
+    bool seconds;
+    const TimeUnit *time_unit; // for seconds; NULL for one that fits
+    bool whole;                // no ticks between whole numbers
     // When given, these are the ticks, in rising order; some are skipped if they would collide.
     const NamedTick *named;
     size_t named_count;

@@ -25,7 +25,7 @@ void picture_show(Picture *picture, Frontend *frontend, DisplayKind kind, const 
 static Short value_text(const AxisStyle *style, double value) {
     for (size_t i = 0; i < style->named_count; i++)
         if (style->named[i].at == value) return format_short("%s", style->named[i].name);
-    return style->seconds ? format_seconds(value) : format_number(value);
+    return style->seconds ? format_seconds_in(style->time_unit, value) : format_number(value);
 }
 
 static bool can_show(const AxisStyle *style, double value) {

@@ -39,10 +39,10 @@ static bool has_two_modes(const Samples *samples, Modes *modes) {
 static bool two_modes(const Result *result, Buf *out) {
     Modes modes;
     if (!has_two_modes(result_samples(result), &modes)) return false;
-    buf_printf(out,
-               "The runs have two modes, %s and %s (%s of them), so the mean describes neither.",
-               format_seconds(modes.low).text, format_seconds(modes.high).text,
-               format_percent(modes.high_share).text);
+    buf_printf(
+        out, "The runs have two modes, %s and %s (%s of them), so the mean describes neither.",
+        format_seconds_in(result->unit, modes.low).text,
+        format_seconds_in(result->unit, modes.high).text, format_percent(modes.high_share).text);
     return true;
 }
 
@@ -53,8 +53,8 @@ static bool noisy(const Result *result, Buf *out) {
         samples->summary.median < SHORTEST_WORK_SECONDS || has_two_modes(samples, &modes))
         return false;
     buf_printf(out, "Noise is high: runs took from %s to %s, so prefer the median to the mean.",
-               format_seconds(samples->summary.min).text,
-               format_seconds(samples->summary.max).text);
+               format_seconds_in(result->unit, samples->summary.min).text,
+               format_seconds_in(result->unit, samples->summary.max).text);
     return true;
 }
 

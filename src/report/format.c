@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 Short format_short(const char *format, ...) {
     Short result;
@@ -25,19 +26,35 @@ Short format_digits(double value, int digits) {
     return format_short("%.*f", decimals > 0 ? decimals : 0, value);
 }
 
+static const TimeUnit units[] = {{1, "s"}, {1e-3, "ms"}, {1e-6, "µs"}, {1e-9, "ns"}};
+
+const TimeUnit *format_find_time_unit(const char *name) {
+    if (strcmp(name, "us") == 0) name = "µs";
+    for (size_t i = 0; i < countof(units); i++)
+        if (strcmp(name, units[i].name) == 0) return &units[i];
+    return NULL;
+}
+
 TimeUnit format_time_unit(double seconds) {
-    static const TimeUnit units[] = {{1, "s"}, {1e-3, "ms"}, {1e-6, "µs"}, {1e-9, "ns"}};
     size_t at = 0;
     while (at + 1 < countof(units) && fabs(seconds) < 0.99995 * units[at].seconds)
         at++;
     return units[at];
 }
 
+static Short in_unit(TimeUnit unit, double seconds) {
+    return format_short("%s %s", format_digits(seconds / unit.seconds, 4).text, unit.name);
+}
+
 Short format_seconds(double seconds) {
     if (seconds == 0) return format_short("0 s");
     TimeUnit unit = format_time_unit(seconds);
     if (seconds < unit.seconds / 2) return format_short("%.3f ns", seconds * 1e9);
-    return format_short("%s %s", format_digits(seconds / unit.seconds, 4).text, unit.name);
+    return in_unit(unit, seconds);
+}
+
+Short format_seconds_in(const TimeUnit *unit, double seconds) {
+    return unit ? in_unit(*unit, seconds) : format_seconds(seconds);
 }
 
 Short format_si(double value, const char *unit) {

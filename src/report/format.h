@@ -27,5 +27,9 @@ typedef struct {
 
 // The unit in which `seconds` has one to three digits before the point.
 TimeUnit format_time_unit(double seconds);
+// The unit with this name, or NULL. "us" stands for "µs".
+const TimeUnit *format_find_time_unit(const char *name);
+// As format_seconds when `unit` is NULL.
+Short format_seconds_in(const TimeUnit *unit, double seconds);
 // "" for one, else "s".
 const char *format_plural(double count);

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/frontend.h"
 #include "base/statistics.h"
+#include "report/format.h"
 
 typedef struct {
     double *values; // seconds, in the order taken
@@ -18,7 +19,8 @@ typedef struct {
     char *point;    // the same as the user wrote it, "BLOCK=256 T=float"; empty without a sweep
     char *device;
     bool on_gpu;
-    char *problem; // why there are no samples, or NULL
+    const TimeUnit *unit; // to show its times in; NULL for one that fits each
+    char *problem;        // why there are no samples, or NULL
     Samples wall, gpu;
     json_t *facts; // the rest of the instrument's reply (worker/measure/benchmark.c), or NULL
 } Result;

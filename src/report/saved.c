@@ -142,8 +142,9 @@ static bool judge(const json_t *entry, const Result *result, double tolerance, B
     double now = (gpu ? &result->gpu : &result->wall)->summary.median;
     buf_printf(report, " is %s %s than saved: %s median %s, against %s\n",
                format_percent(now > before ? now / before - 1 : before / now - 1).text,
-               now > before ? "slower" : "faster", gpu ? "GPU" : "wall", format_seconds(now).text,
-               format_seconds(before).text);
+               now > before ? "slower" : "faster", gpu ? "GPU" : "wall",
+               format_seconds_in(result->unit, now).text,
+               format_seconds_in(result->unit, before).text);
     return now > before * (1 + tolerance);
 }
 

@@ -208,12 +208,13 @@ static void add_row(Table *table, const View *view, size_t point) {
         return;
     }
     const Samples *samples = view->gpu ? &result->gpu : &result->wall;
-    table_cell(table, format_seconds(samples->summary.median).text);
+    table_cell(table, format_seconds_in(result->unit, samples->summary.median).text);
     table_cell(table, format_percent(samples->summary.stdev / samples->summary.mean).text);
     table_cell(table, format_count((double)samples->count).text);
     if (view->gpu)
-        table_cell(table,
-                   result->wall.count ? format_seconds(result->wall.summary.median).text : "");
+        table_cell(table, result->wall.count
+                              ? format_seconds_in(result->unit, result->wall.summary.median).text
+                              : "");
     Buf rate = {0};
     result_add_throughput(&rate, result);
     if (view->rates) table_cell(table, buf_text(&rate));
@@ -342,7 +343,8 @@ static void show_plot(Frontend *frontend, const View *view) {
 
     ChartText text = {.title = view->results->name,
                       .note = view->results->on_gpu ? NULL : result_cpu_label,
-                      .y = {view->gpu ? "median GPU time" : "median wall time", .seconds = true}};
+                      .y = {view->gpu ? "median GPU time" : "median wall time", .seconds = true,
+                            .time_unit = view->results->unit}};
     bool as_bars = lines > MAX_LINES || (lines == 1 && view->size == NO_SIZE);
     Picture picture = as_bars ? draw_bars(view, text) : draw_lines(view, text, along);
     picture_show(&picture, frontend, DISPLAY_NEW, NULL);

@@ -8,9 +8,9 @@
 
 #include <math.h>
 
-static void add_mean(Buf *out, const char *kind, const Samples *samples) {
+static void add_mean(Buf *out, const char *kind, const Samples *samples, const TimeUnit *unit) {
     const Summary *summary = &samples->summary;
-    buf_printf(out, "%-4s %s ± %s", kind, format_seconds(summary->mean).text,
+    buf_printf(out, "%-4s %s ± %s", kind, format_seconds_in(unit, summary->mean).text,
                format_percent(summary->mean > 0 ? summary->stdev / summary->mean : 0).text);
 }
 
@@ -18,7 +18,7 @@ static void add_figures(Buf *out, const Result *result) {
     const Samples *main = result_samples(result);
     double loops = (double)json_get_int(result->facts, "loops");
     Buf first = {0}, second = {0};
-    add_mean(&first, result->gpu.count ? "GPU" : "wall", main);
+    add_mean(&first, result->gpu.count ? "GPU" : "wall", main, result->unit);
     buf_printf(&first, " (mean ± relative stdev of %zu run%s", main->count,
                format_plural((double)main->count));
     if (loops > 1) buf_printf(&first, ", %s loops each", format_count(loops).text);
@@ -30,10 +30,11 @@ static void add_figures(Buf *out, const Result *result) {
                               ? "the events saw no GPU work"
                               : "host only: the GPU was given no work");
     else if (result->wall.count)
-        add_mean(&second, "wall", &result->wall);
+        add_mean(&second, "wall", &result->wall, result->unit);
 
     buf_printf(out, "%s   %s   median %s   min %s\n", result->name, buf_text(&first),
-               format_seconds(main->summary.median).text, format_seconds(main->summary.min).text);
+               format_seconds_in(result->unit, main->summary.median).text,
+               format_seconds_in(result->unit, main->summary.min).text);
     buf_repeat(out, ' ', utf8_count(str_from(result->name)) + 3);
     page_pad(out, buf_text(&second), utf8_count(buf_str(&first)) + 3, ALIGN_LEFT);
     result_add_throughput(out, result);
@@ -58,7 +59,8 @@ static void show_histogram(Frontend *frontend, const Result *result) {
 
     ChartText text = {.title = result->name,
                       .note = result->on_gpu ? NULL : result_cpu_label,
-                      .x = {result->gpu.count ? "GPU time" : "wall time", .seconds = true},
+                      .x = {result->gpu.count ? "GPU time" : "wall time", .seconds = true,
+                            .time_unit = result->unit},
                       .y.title = "runs"};
     Picture picture = chart_histogram(text, &histogram, samples->summary.median);
     picture_show(&picture, frontend, DISPLAY_NEW, NULL);
@@ -89,7 +91,8 @@ static Short verdict(Ratio ratio) {
 }
 
 static void add_time_cells(Table *table, const Result *result, bool gpu) {
-    table_cell(table, format_seconds((gpu ? &result->gpu : &result->wall)->summary.median).text);
+    const Samples *samples = gpu ? &result->gpu : &result->wall;
+    table_cell(table, format_seconds_in(result->unit, samples->summary.median).text);
     table_cell(table, gpu ? "GPU" : "wall");
 }
 
