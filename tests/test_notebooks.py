@@ -16,8 +16,9 @@ from client import ON_GPU, ROOT, strip_ansi
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
-TIME = r"(GPU|wall) +[\d.]+ [nµm]?s ± [\d.<]+% \(mean ± relative stdev of"
-COMPARED = r" +[\d.]+ [nµm]?s +(GPU|wall) +[\d.,]+× "
+TIME = r"(GPU|wall) +[\d.]+ ms ± [\d.<]+% \(mean ± relative stdev of"
+SHORT_TIME = TIME.replace("ms", "[nµ]s")
+COMPARED = r" +[\d.]+ ms +(GPU|wall) +[\d.,]+× "
 
 # What each tutorial's text points the reader to, in the order in which it must appear.
 SHOWN = {
@@ -81,8 +82,8 @@ SHOWN = {
         r"Scaling exponent: time grows as QUARTERS\^-?\d",
         "NVTX range",
         "initialise +1 ",
-        f"cuDeviceGet +{TIME} .* loops each",
-        f"cudaGetDevice +{TIME} .* loops each",
+        f"cuDeviceGet +{SHORT_TIME} .* loops each",
+        f"cudaGetDevice +{SHORT_TIME} .* loops each",
     ],
 }
 
