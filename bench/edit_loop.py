@@ -70,6 +70,8 @@ class Row:
 
     @property
     def ratio(self) -> str:
+        if self.unit != "ms":
+            return ""
         if self.theirs > 2 * self.ours:
             return f"{self.theirs / self.ours:.1f}x as fast"
         return f"{self.ours / self.theirs:.2f}x the time"
@@ -147,6 +149,12 @@ class Bench:
             ours, nvcc = self.medians(*trials)
             yield Row(task, ours, "nvcc4jupyter", nvcc).at_least(target)
 
+    def hurried(self) -> Iterator[Row]:
+        program = (PROGRAMS / "c_style.cu").read_text()
+        (ours,) = self.medians(edit(self.ours, program, prints="right"), pause=0)
+        (nvcc,) = self.medians(self.with_nvcc(program), pause=0)
+        yield Row("C-style programs with no pause between", ours, "nvcc4jupyter", nvcc)
+
     def rerun(self) -> Iterator[Row]:
         edit(self.ours, KERNEL)()
         ours, empty = self.medians(edit(self.ours, LAUNCH), edit(self.python, ""))
@@ -209,7 +217,7 @@ class Bench:
         yield Row("Idle kernel process", ours, "ipykernel", python, "25 MB", ours < 25, "MB")
 
 
-PARTS = ["kernel", "programs", "rerun", "start", "long", "code", "memory"]
+PARTS = ["kernel", "programs", "hurried", "rerun", "start", "long", "code", "memory"]
 
 
 def main() -> int:
