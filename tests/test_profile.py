@@ -152,14 +152,21 @@ def test_a_failure_leaves_nothing_for_the_next_profile(kernel):
     assert "no work" in shown(result)
 
 
+NVTX = "#include <nvtx3/nvToolsExt.h>\n"
 TOOL = r"""
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
+// Like a real profiler, it holds its last records until the process exits.
+static char held[4096], *end = held;
 static int push(const char *name) {
+    end += sprintf(end, "%s\n", name);
+    return 0;
+}
+__attribute__((destructor)) static void save(void) {
     FILE *log = fopen("ranges.txt", "a");
-    fprintf(log, "%s\n", name);
-    return fclose(log);
+    fputs(held, log);
+    fclose(log);
 }
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get) {
     NvtxFunctionTable table;
@@ -172,12 +179,34 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get) {
 """
 
 
-def test_an_outside_profiler_sees_the_ranges_too(start_kernel, tmp_path):
+@pytest.fixture
+def watched_kernel(start_kernel, tmp_path):
     cuda = subprocess.check_output([sys.executable, ROOT / "src/find_cuda.py", ""], text=True)
     command = ["cc", "-shared", "-fPIC", f"-I{cuda.strip()}/include", "-xc", "-", "-o", "tool.so"]
     subprocess.run(command, input=TOOL, text=True, cwd=tmp_path, check=True)
-    kernel = start_kernel({"NVTX_INJECTION64_PATH": tmp_path / "tool.so"})
-    assert "mine" in shown(kernel.ok('%profile nvtxRangePushA("mine"); nvtxRangePop();'))
-    kernel.ok("%benchmark -n 1 --name it rand();")
-    seen = (tmp_path / "ranges.txt").read_text().splitlines()
-    assert {"In[1]", "compile", "mine", "%benchmark it"} <= set(seen)
+    return start_kernel({"NVTX_INJECTION64_PATH": tmp_path / "tool.so"})
+
+
+def saved_at_exit(kernel):
+    kernel.manager.request_shutdown()
+    assert kernel.process.wait(30) == 0
+    return (kernel.directory / "ranges.txt").read_text().splitlines()
+
+
+def test_an_outside_profiler_sees_the_ranges_too(watched_kernel):
+    assert "mine" in shown(watched_kernel.ok('%profile nvtxRangePushA("mine"); nvtxRangePop();'))
+    watched_kernel.ok("%reset")
+    watched_kernel.ok("%benchmark -n 1 --name it rand();")
+    watched_kernel.ok(NVTX + 'int main() { nvtxRangePushA("program"); }')
+    seen = saved_at_exit(watched_kernel)
+    assert {"In[1]", "compile", "mine", "%benchmark it", "program"} <= set(seen)
+
+
+def test_a_watched_worker_destroys_nothing_twice(watched_kernel):
+    noisy = NVTX + "struct Noisy { const char *name; ~Noisy() { nvtxRangePushA(name); } };\n"
+    watched_kernel.ok(noisy + 'Noisy variable{"replaced"};')
+    watched_kernel.ok("int variable;")
+    last = '__attribute__((destructor)) void last() { nvtxRangePushA("last"); }\n'
+    watched_kernel.ok(noisy + last + 'Noisy global{"global"};\nint main() {}')
+    seen = saved_at_exit(watched_kernel)
+    assert [seen.count(name) for name in ("replaced", "global", "last")] == [1, 1, 1]

@@ -63,7 +63,7 @@ void engine_make_room(Engine *engine) {
 }
 
 void engine_free(Engine *engine) {
-    subprocess_kill(&engine->worker.process);
+    worker_dismiss(&engine->worker);
     standby_stop(&engine->standby);
     worker_stop(&engine->worker);
     registry_free(&engine->registry);
@@ -135,6 +135,7 @@ const DeviceInfo *engine_device(Engine *engine, Execution *execution) {
 }
 
 void engine_drop_worker(Engine *engine, Buf *sentence) {
+    worker_dismiss(&engine->worker);
     worker_stop(&engine->worker);
     Buf names = {0};
     variables_lose(&engine->notebook, &names);

@@ -19,7 +19,7 @@ bool standby_take(Standby *standby, WorkerLink *worker, Toolchain *tools,
 
 void standby_retire(Standby *standby, WorkerLink *worker) {
     if (!worker->process.pid) return;
-    subprocess_kill(&worker->process);
+    worker_dismiss(worker);
     standby_collect(standby);
     standby->spent = *worker;
     *worker = (WorkerLink){0};

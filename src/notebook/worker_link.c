@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 // How long an interrupted cell gets to reach a safe point, and its kernels to end.
@@ -49,6 +50,20 @@ bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *devi
     free(program);
     free(executor);
     return ok;
+}
+
+void worker_dismiss(WorkerLink *worker) {
+    // An outside profiler saves its last records as a process exits, and loses them to a kill.
+    const double seconds_to_save = 5;
+    Subprocess *process = &worker->process;
+    if (process->pid && worker->greeting &&
+        (getenv("NVTX_INJECTION64_PATH") || getenv("CUDA_INJECTION64_PATH"))) {
+        shutdown(process->channel, SHUT_WR);
+        for (double limit = clock_seconds() + seconds_to_save;
+             !subprocess_ended(process) && clock_seconds() < limit;)
+            poll(NULL, 0, 1);
+    }
+    subprocess_kill(process);
 }
 
 void worker_stop(WorkerLink *worker) {

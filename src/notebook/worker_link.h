@@ -29,4 +29,6 @@ bool worker_await_greeting(WorkerLink *worker, Frontend *frontend, Failure *fail
 // `process.status` then says how.
 json_t *worker_exchange(WorkerLink *worker, json_t *request, Str payload, const Labels *labels,
                         Frontend *frontend, Buf *text);
+// Ends an idle worker. It need not be gone on return, so worker_stop is still due.
+void worker_dismiss(WorkerLink *worker);
 void worker_stop(WorkerLink *worker);

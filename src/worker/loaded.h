@@ -9,6 +9,7 @@
 typedef struct {
     void *handle;
     struct link_map *map;
+    size_t finalizer_bytes;
 } Loaded;
 
 // Runs none of its code. False with the loader's reason in `why`.

@@ -2,13 +2,13 @@
 #include "base/channel.h"
 #include "base/subprocess.h"
 #include "worker/console.h"
+#include "worker/ending.h"
 #include "worker/guard.h"
 #include "worker/run.h"
 #include "worker/runtime.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 int main(int argc, char **argv) {
     if (argc != 6) {
@@ -32,6 +32,5 @@ int main(int argc, char **argv) {
         json_decref(request);
         buf_free(&image);
     }
-    // The notebook's variables registered destructors, some of which have already been run.
-    _exit(0);
+    ending_exit();
 }

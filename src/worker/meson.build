@@ -3,6 +3,7 @@ subdir('measure')
 
 worker_sources = data_sources + measure_sources + files(
   'console.c',
+  'ending.c',
   'explain.c',
   'guard.c',
   'launch.c',

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "worker/console.h"
+#include "worker/ending.h"
 #include "worker/explain.h"
 #include "worker/instrument.h"
 #include "worker/launch.h"
@@ -50,6 +51,7 @@ static const struct {
     void *function;
 } stand_ins[] = {
     {"exit", (void *)exit_from_cell},
+    {"__cxa_atexit", (void *)ending_register},
     {"abort", (void *)guard_abort},
     {"__assert_fail", (void *)guard_assert_fail},
     {"_ZNSt8ios_base15sync_with_stdioEb", (void *)stay_synchronized},
