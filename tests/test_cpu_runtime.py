@@ -91,6 +91,19 @@ def test_a_kernel_too_large_for_a_gpu_is_refused(kernel):
     assert "49156 bytes of static shared memory" in result.traceback
 
 
+def test_a_cache_policy_is_accepted(kernel):
+    result = kernel.ok(r"""
+    __global__ void hinted(int *from) {
+        size_t policy;
+        int value;
+        asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+        asm("ld.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(value) : "l"(from), "l"(policy));
+        printf("%d", value);
+    }
+    hinted<<<1, 1>>>(kept);""")
+    assert result.stdout == "42"
+
+
 def test_a_fault_is_sticky_until_the_cell_ends_and_drops_what_was_queued(kernel):
     result = kernel.fails(r"""{
         int *gate, ordinal;

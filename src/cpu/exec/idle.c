@@ -132,7 +132,7 @@ static Range result_of(const Walk *walk, const Instr *instr) {
 
 // An instruction that isn't supported is a step, which faults.
 static bool only_computes(const Instr *instr) {
-    return instr->op == OP_SPECIAL || (instr->op <= OP_TANH && instr->dispatch != DISPATCH_STEP);
+    return instr->op == OP_SPECIAL || (instr_is_pure(instr) && instr->dispatch != DISPATCH_STEP);
 }
 
 static Range guard_of(const Walk *walk, const Instr *instr) {

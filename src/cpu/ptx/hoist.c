@@ -24,7 +24,7 @@ static bool is_invariant(const Decoder *decoder, const Instr *instr, const uint3
     case OP_ADDRESS: return true; // a kernel's frame is always the first
     case OP_SPECIAL:
         return instr->special / 3 == SPECIAL_NTID / 3 || instr->special / 3 == SPECIAL_NCTAID / 3;
-    default: return instr->op <= OP_TANH && !instr_is_float_arithmetic(instr);
+    default: return instr_is_pure(instr) && !instr_is_float_arithmetic(instr);
     }
 }
 

@@ -208,6 +208,11 @@ static inline Ref type_shape(Type type) {
     return type == TYPE_PRED ? REF_PREDICATE : type_bits(type) == 64 ? REF_WIDE : 0;
 }
 
+// Whether its results follow from its inputs alone, lane by lane.
+static inline bool instr_is_pure(const Instr *instr) {
+    return instr->op >= OP_MOV && instr->op <= OP_TANH;
+}
+
 // Whether it computes with floats or doubles. Moves, comparisons and conversions don't.
 static inline bool instr_is_float_arithmetic(const Instr *instr) {
     if (instr->type != TYPE_F32 && instr->type != TYPE_F64) return false;
