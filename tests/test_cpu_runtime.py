@@ -104,6 +104,14 @@ def test_a_cache_policy_is_accepted(kernel):
     assert result.stdout == "42"
 
 
+@pytest.mark.parametrize("bound", [2048, 2**31 - 1])
+def test_launch_bounds_may_exceed_a_block(kernel, bound):
+    result = kernel.ok(f"""
+    __global__ void __launch_bounds__({bound}) roomy() {{ if (threadIdx.x == 1023) printf("ran"); }}
+    roomy<<<1, 1024>>>();""")
+    assert result.stdout == "ran"
+
+
 def test_a_fault_is_sticky_until_the_cell_ends_and_drops_what_was_queued(kernel):
     result = kernel.fails(r"""{
         int *gate, ordinal;

@@ -3,6 +3,8 @@
 
 #include "cpu/ptx/declaration.h"
 
+#include <sys/param.h>
+
 enum { MAX_PARAM_BYTES = 1 << 16, RESERVED_SHARED_BYTES = 1024 };
 
 typedef struct {
@@ -59,19 +61,19 @@ static bool parse_signature(Parser *parser, Function *function) {
     return lexer_accept(lexer, ")");
 }
 
-// The directives between a signature and its body.
+// The directives between a signature and its body. A bound may be larger than any block.
 static void parse_tuning(Lexer *lexer, Function *function) {
     while (lexer->kind == TOKEN_DIRECTIVE) {
         Str directive = lexer_take(lexer);
         if (str_is(directive, ".pragma")) lexer_skip_statement(lexer);
         uint32_t values[3] = {1, 1, 1};
-        uint64_t value = 0;
-        for (size_t i = 0; i < 3 && lexer_count(lexer, 1024, &value); i++) {
+        uint64_t value = 0, product = 1;
+        for (size_t i = 0; i < 3 && lexer_count(lexer, UINT32_MAX, &value); i++) {
             values[i] = (uint32_t)value;
+            product = MIN(product * value, UINT32_MAX);
             lexer_accept(lexer, ",");
         }
-        if (str_among(directive, ".maxntid .reqntid"))
-            function->max_threads = values[0] * values[1] * values[2];
+        if (str_among(directive, ".maxntid .reqntid")) function->max_threads = (uint32_t)product;
         if (str_is(directive, ".reqntid")) memcpy(function->required_block, values, sizeof values);
         if (str_is(directive, ".maxnreg")) function->max_registers = values[0];
     }
