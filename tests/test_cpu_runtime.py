@@ -112,6 +112,21 @@ def test_launch_bounds_may_exceed_a_block(kernel, bound):
     assert result.stdout == "ran"
 
 
+def test_blocks_run_on_the_multiprocessors_that_the_device_reports(start_kernel):
+    result = start_kernel({"CUDACELL_CPU_THREADS": "40"}).ok(r"""
+    __managed__ int highest, count;
+    __global__ void locate() {
+        int id;
+        asm("mov.u32 %0, %%smid; mov.u32 %1, %%nsmid;" : "=r"(id), "=r"(count));
+        __nanosleep(1000000);
+        atomicMax(&highest, id);
+    }
+    locate<<<400, 1>>>();
+    cudaDeviceSynchronize();
+    printf("%d %d", highest < count, count);""")
+    assert result.stdout == "1 16"
+
+
 def test_a_fault_is_sticky_until_the_cell_ends_and_drops_what_was_queued(kernel):
     result = kernel.fails(r"""{
         int *gate, ordinal;

@@ -9,6 +9,8 @@
 
 // The device that the executor is: compute capability 8.0.
 enum {
+    // The same on every host, so that a program that sizes its grid by it gives the same output.
+    EXEC_MULTIPROCESSORS = 16,
     EXEC_WARP_SIZE = 32,
     EXEC_MAX_BLOCK_THREADS = 1024,
     EXEC_MAX_SHARED_BYTES = 227 * 1024, // static and dynamic together, after opting in

@@ -19,8 +19,8 @@ static uint64_t uniform_value(Warp *warp, Special special) {
     switch (special) {
     case SPECIAL_WARPID: return warp->index;
     case SPECIAL_NWARPID: return 2 * MAX_WARPS;
-    case SPECIAL_SMID: return warp->worker->index;
-    case SPECIAL_NSMID: return exec_thread_count();
+    case SPECIAL_SMID: return warp->worker->index % EXEC_MULTIPROCESSORS;
+    case SPECIAL_NSMID: return EXEC_MULTIPROCESSORS;
     case SPECIAL_GRIDID: return run->id;
     case SPECIAL_CLOCK: return read_clock(CLOCK_MONOTONIC);
     case SPECIAL_CLOCK_HI: return read_clock(CLOCK_MONOTONIC) >> 32;

@@ -5,8 +5,6 @@
 
 enum {
     DEVICE_MAJOR = 8,
-    // The same on every host, so that a program that sizes its grid by it gives the same output.
-    DEVICE_MULTIPROCESSORS = 16,
     DEVICE_CONSTANT_BYTES = 64 * 1024,
     DEVICE_MAX_BLOCK_Z = 64,
     DEVICE_MAX_GRID_YZ = 65535,

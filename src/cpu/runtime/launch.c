@@ -60,7 +60,7 @@ static cudaError_t check_shape(const KernelWork *launch) {
     REQUIRE_VALUE(launch->shared_bytes <= (size_t)function->max_dynamic_shared_bytes);
     if (!launch->cooperative) return cudaSuccess;
     uint64_t resident = function_resident_blocks(function, threads, launch->shared_bytes);
-    REQUIRE((uint64_t)grid.x * grid.y * grid.z <= resident * DEVICE_MULTIPROCESSORS,
+    REQUIRE((uint64_t)grid.x * grid.y * grid.z <= resident * EXEC_MULTIPROCESSORS,
             cudaErrorCooperativeLaunchTooLarge);
     return cudaSuccess;
 }
