@@ -127,6 +127,23 @@ def test_blocks_run_on_the_multiprocessors_that_the_device_reports(start_kernel)
     assert result.stdout == "1 16"
 
 
+@pytest.mark.parametrize("field", ["extent.width", "dstPos.x"])
+def test_a_count_of_texels_does_not_wrap_around(kernel, field):
+    result = kernel.ok(f"""{{
+        float texels[4] = {{}};
+        cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+        cudaMemcpy3DParms copy = {{}};
+        cudaMallocArray(&copy.dstArray, &format, 4, 1);
+        copy.srcPtr = {{texels, sizeof texels, 4, 1}};
+        copy.extent = {{1, 1, 1}};
+        copy.kind = cudaMemcpyHostToDevice;
+        copy.{field} = 1ull << 62;
+        cudaMemcpy3D(&copy);
+        show(cudaGetLastError());
+    }}""")
+    assert result.stdout.split() == ["cudaErrorInvalidValue"]
+
+
 def test_a_fault_is_sticky_until_the_cell_ends_and_drops_what_was_queued(kernel):
     result = kernel.fails(r"""{
         int *gate, ordinal;

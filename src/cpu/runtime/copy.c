@@ -5,6 +5,7 @@
 // touched on the calling thread, so a bad pointer faults there, as it does with libcudart.
 #include "cpu/runtime/copy.h"
 
+#include "cpu/runtime/allocate.h"
 #include "cpu/runtime/array.h"
 #include "cpu/runtime/binary.h"
 #include "cpu/runtime/box.h"
@@ -118,7 +119,7 @@ static cudaError_t describe_side(cudaArray_t array, struct cudaPitchedPtr memory
                                  struct cudaPos position, struct cudaExtent extent, Box *box) {
     REQUIRE_VALUE(!array != !memory.ptr);
     if (array) {
-        position.x *= array->texel_bytes;
+        position.x = saturating_product(position.x, array->texel_bytes);
         return array_region(array, position, extent, box);
     }
     REQUIRE(extent.width <= memory.pitch, cudaErrorInvalidPitchValue);
@@ -138,7 +139,8 @@ cudaError_t copy_describe_3d(const struct cudaMemcpy3DParms *params, CopyWork *c
     if (from) TRY(array_check_copy(from, copy_may_read_device(params->kind)));
     REQUIRE_VALUE(!to || !from || to->texel_bytes == from->texel_bytes);
     // With an array on either side the width counts texels.
-    if (to || from) copy->extent.width *= (to ? to : from)->texel_bytes;
+    if (to || from)
+        copy->extent.width = saturating_product(copy->extent.width, (to ? to : from)->texel_bytes);
     TRY(describe_side(to, params->dstPtr, params->dstPos, copy->extent, &copy->to));
     return describe_side(from, params->srcPtr, params->srcPos, copy->extent, &copy->from);
 }
