@@ -174,6 +174,19 @@ def test_pageable_copies(kernel, source):
     assert [advice.split(" and took")[0] for advice in tables["advice"]] == expected
 
 
+def test_calls_keep_the_names_that_were_written(kernel):
+    code = """{
+        cudaEvent_t event;
+        cudaStream_t stream;
+        cudaEventCreate(&event);
+        cudaStreamCreate(&stream);
+        tick<<<1, 1, 0, stream>>>(x);
+        cudaEventRecord(event, stream);
+    }"""
+    names = {event["name"] for event in profile(kernel, code)[2]}
+    assert {"cudaEventCreate", "cudaStreamCreate", "cudaEventRecord"} <= names
+
+
 def test_a_launch_bound_loop_and_its_graph(kernel):
     loop = "for (int i = 0; i < 2000; i++) tick<<<1, 1, 0, compute>>>(x);"
     _, tables, _ = profile(kernel, loop)

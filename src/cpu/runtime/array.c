@@ -120,6 +120,7 @@ cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormat
 
 cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *format,
                             size_t width, size_t height, unsigned flags) {
+    TRACED();
     return cudaMalloc3DArray(array, format, (struct cudaExtent){width, height, 0}, flags);
 }
 
@@ -144,6 +145,7 @@ cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *format, struct cudaEx
 }
 
 cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *format, cudaArray_const_t array) {
+    TRACED();
     REQUIRE_VALUE(format);
     return cudaArrayGetInfo(format, NULL, NULL, (cudaArray_t)array);
 }

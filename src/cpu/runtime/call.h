@@ -28,7 +28,8 @@
 #define REQUIRE_DEVICE(ordinal) REQUIRE((ordinal) == 0, cudaErrorInvalidDevice)
 
 // Reports the enclosing API function to the tracer at the end of the scope. ENTER does it too, so
-// this is for a function that leaves ENTER to a helper or to another API function.
+// this is for a function that leaves ENTER to another API function, which would be reported in its
+// place, or to a helper that may take time.
 #define TRACED()                                                                                   \
     __attribute__((cleanup(trace_call_end), unused)) TracedCall traced = trace_call_begin(__func__)
 // Holds the lock until the end of the scope.

@@ -233,6 +233,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t handle, enum cudaStreamCapture
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t handle, enum cudaStreamCaptureStatus *status) {
+    TRACED();
     return cudaStreamGetCaptureInfo(handle, status, NULL, NULL, NULL, NULL, NULL);
 }
 

@@ -65,6 +65,7 @@ cudaError_t cudaSetValidDevices(int *devices, int count) {
 }
 
 cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
+    TRACED();
     REQUIRE_DEVICE(device);
     REQUIRE_VALUE(!(flags & ~cudaInitDeviceFlagsAreValid));
     return flags ? cudaSetDeviceFlags(device_flags) : cudaSuccess;

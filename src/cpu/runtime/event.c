@@ -94,6 +94,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *handle, unsigned flags) {
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t *handle) {
+    TRACED();
     return cudaEventCreateWithFlags(handle, cudaEventDefault);
 }
 
@@ -119,6 +120,7 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t handle, cudaStream_t stream_han
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t handle, cudaStream_t stream) {
+    TRACED();
     return cudaEventRecordWithFlags(handle, stream, cudaEventRecordDefault);
 }
 

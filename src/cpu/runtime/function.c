@@ -38,6 +38,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *handle,
                                                           int threads, size_t shared_bytes) {
+    TRACED();
     return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, handle, threads,
                                                                   shared_bytes, 0);
 }
@@ -98,6 +99,7 @@ cudaError_t cudaFuncSetAttribute(const void *handle, enum cudaFuncAttribute attr
 
 cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attribute,
                                             int value, int device) {
+    TRACED();
     REQUIRE_DEVICE(device);
     return cudaFuncSetAttribute(kernel, attribute, value);
 }

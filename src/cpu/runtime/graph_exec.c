@@ -78,11 +78,13 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *handle, cudaGraph_t graph,
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *handle, cudaGraph_t graph,
                                           unsigned long long flags) {
+    TRACED();
     return cudaGraphInstantiate(handle, graph, flags);
 }
 
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *handle, cudaGraph_t graph,
                                            cudaGraphInstantiateParams *params) {
+    TRACED();
     REQUIRE_VALUE(params);
     cudaError_t error = cudaGraphInstantiate(handle, graph, params->flags);
     params->errNode_out = NULL;

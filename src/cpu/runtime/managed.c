@@ -117,6 +117,7 @@ cudaError_t cudaMemRangeGetAttribute(void *data, size_t data_size,
 cudaError_t cudaMemRangeGetAttributes(void **data, size_t *data_sizes,
                                       enum cudaMemRangeAttribute *attributes, size_t count,
                                       const void *pointer, size_t size) {
+    TRACED();
     REQUIRE_VALUE(data && data_sizes && attributes);
     for (size_t i = 0; i < count; i++)
         TRY(cudaMemRangeGetAttribute(data[i], data_sizes[i], attributes[i], pointer, size));

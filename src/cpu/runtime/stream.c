@@ -154,10 +154,12 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *handle, unsigned flags, i
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *handle, unsigned flags) {
+    TRACED();
     return cudaStreamCreateWithPriority(handle, flags, LEAST_PRIORITY);
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *handle) {
+    TRACED();
     return cudaStreamCreateWithFlags(handle, cudaStreamDefault);
 }
 

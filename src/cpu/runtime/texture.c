@@ -173,10 +173,12 @@ cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *handle,
 }
 
 cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle) {
+    TRACED();
     return destroy_by_handle(&textures, handle);
 }
 
 cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t handle) {
+    TRACED();
     return destroy_by_handle(&surfaces, handle);
 }
 
