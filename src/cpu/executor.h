@@ -15,6 +15,10 @@ enum {
     EXEC_MAX_BLOCK_THREADS = 1024,
     EXEC_MAX_SHARED_BYTES = 227 * 1024, // static and dynamic together, after opting in
     EXEC_MAX_PARAM_BYTES = 32764,
+    EXEC_REGISTERS = 65536, // of a multiprocessor, and at most of a block
+    EXEC_DEFAULT_STACK_BYTES = 1024,
+    EXEC_MAX_STACK_BYTES = 512 * 1024,
+    EXEC_DEFAULT_HEAP_BYTES = 8 << 20,
 };
 
 // ---- Memory
@@ -26,6 +30,10 @@ typedef enum {
     MEMORY_PINNED,     //
     MEMORY_REGISTERED, // the host's own pages
 } MemoryKind;
+
+static inline bool memory_is_device_only(MemoryKind kind) {
+    return kind == MEMORY_DEVICE || kind == MEMORY_CONSTANT;
+}
 
 typedef struct {
     uint64_t base; // the address that the program holds

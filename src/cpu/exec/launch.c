@@ -20,9 +20,6 @@
 #define SECONDS_ALONE 50e-6
 #define SECONDS_ALONE_PRINTING 0.05
 enum {
-    DEFAULT_STACK_BYTES = 1024,
-    MAX_STACK_BYTES = 512 * 1024,
-    DEFAULT_HEAP_BYTES = 8 << 20,
     WORKSPACE_BYTES = 64,         // where cooperative groups count arrivals at a grid barrier
     EXTRA_BLOCK_BYTES = 96 << 20, // for the blocks that an ordinary launch takes on when it stalls
     PATIENCE = 256,               // stalls before it does
@@ -167,7 +164,7 @@ static void set_up(Run *run, const Launch *launch) {
     static uint64_t launches;
     const uint32_t *block = launch->block, *grid = launch->grid;
     const Entry *entry = (const Entry *)launch->kernel;
-    size_t stack = launch->stack_bytes ? launch->stack_bytes : DEFAULT_STACK_BYTES;
+    size_t stack = launch->stack_bytes ? launch->stack_bytes : EXEC_DEFAULT_STACK_BYTES;
     *run = (Run){
         .launch = launch,
         .entry = entry,
@@ -177,8 +174,8 @@ static void set_up(Run *run, const Launch *launch) {
         .blocks = (uint64_t)grid[0] * grid[1] * grid[2],
         .turn_length = turn_length(entry),
         .id = ++launches,
-        .stack_bytes = stack < MAX_STACK_BYTES ? stack : MAX_STACK_BYTES,
-        .heap_bytes = launch->heap_bytes ? launch->heap_bytes : DEFAULT_HEAP_BYTES,
+        .stack_bytes = stack < EXEC_MAX_STACK_BYTES ? stack : EXEC_MAX_STACK_BYTES,
+        .heap_bytes = launch->heap_bytes ? launch->heap_bytes : EXEC_DEFAULT_HEAP_BYTES,
         .check_races = checking_races,
         .check_unwritten = checking_unwritten,
         .counted = count_is_wanted(),

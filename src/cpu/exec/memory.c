@@ -182,7 +182,7 @@ static uint64_t insert(Record *record) {
 
 static uint64_t allocate(Allocation wanted, const char *name) {
     Record record = {.allocation = wanted, .name = name};
-    bool on_device = wanted.kind <= MEMORY_CONSTANT;
+    bool on_device = memory_is_device_only(wanted.kind);
     uint64_t base = 0;
     if (name || !on_device) record.written_prefix = wanted.size;
     lock();

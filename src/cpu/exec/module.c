@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 #define FIRST_FUNCTION ((uint64_t)FIRST_WINDOW << WINDOW_BITS)
-enum { REGISTERS_IN_BLOCK = 65536, FEWEST_REGISTERS = 16, MOST_REGISTERS = 255, SHARED_ALIGN = 16 };
+enum { FEWEST_REGISTERS = 16, MOST_REGISTERS = 255, SHARED_ALIGN = 16 };
 
 struct Module {
     Program *program;
@@ -196,8 +196,7 @@ static void add_needs(Entry *entry, const Function *function) {
 }
 
 static uint32_t estimate_registers(const Kernel *kernel, const Function *function) {
-    uint32_t most =
-        REGISTERS_IN_BLOCK / (kernel->max_threads + -kernel->max_threads % LANES) / 8 * 8;
+    uint32_t most = EXEC_REGISTERS / (kernel->max_threads + -kernel->max_threads % LANES) / 8 * 8;
     if (most > MOST_REGISTERS) most = MOST_REGISTERS;
     if (function->max_registers && most > function->max_registers) most = function->max_registers;
     uint32_t wanted = kernel->registers > FEWEST_REGISTERS ? kernel->registers : FEWEST_REGISTERS;

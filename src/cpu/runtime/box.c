@@ -37,7 +37,7 @@ BoxPlace box_locate(Box box, struct cudaExtent extent, char **bytes) {
     size_t offset = box.address - found.base;
     if (span > found.size - offset) return BOX_INVALID;
     if (bytes) *bytes = found.bytes + offset;
-    return found.kind == MEMORY_DEVICE || found.kind == MEMORY_CONSTANT ? BOX_DEVICE : BOX_SHARED;
+    return memory_is_device_only(found.kind) ? BOX_DEVICE : BOX_SHARED;
 }
 
 cudaError_t box_report_invalid(Box box, const char *operation) {

@@ -9,8 +9,6 @@
 #include "cpu/runtime/pool.h"
 #include "cpu/runtime/texture.h"
 
-enum { MAX_STACK_BYTES = 512 * 1024 };
-
 // Zeroed by a reset.
 typedef struct {
     unsigned flags;
@@ -22,8 +20,10 @@ static Settings settings;
 
 size_t device_limit(enum cudaLimit limit) {
     static const size_t defaults[countof(settings.limits)] = {
-        [cudaLimitStackSize] = 1024,           [cudaLimitPrintfFifoSize] = 8 << 20,
-        [cudaLimitMallocHeapSize] = 8 << 20,   [cudaLimitDevRuntimePendingLaunchCount] = 2048,
+        [cudaLimitStackSize] = EXEC_DEFAULT_STACK_BYTES,
+        [cudaLimitPrintfFifoSize] = 8 << 20,
+        [cudaLimitMallocHeapSize] = EXEC_DEFAULT_HEAP_BYTES,
+        [cudaLimitDevRuntimePendingLaunchCount] = 2048,
         [cudaLimitMaxL2FetchGranularity] = 64,
     };
     return settings.limits[limit] ? settings.limits[limit] : defaults[limit];
@@ -136,7 +136,7 @@ cudaError_t cudaDeviceGetLimit(size_t *value, enum cudaLimit limit) {
 cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {
     ENTER();
     TRY(check_limit(limit));
-    REQUIRE_VALUE(limit != cudaLimitStackSize || value <= MAX_STACK_BYTES);
+    REQUIRE_VALUE(limit != cudaLimitStackSize || value <= EXEC_MAX_STACK_BYTES);
     settings.limits[limit] = value;
     return cudaSuccess;
 }

@@ -15,7 +15,7 @@ unsigned function_resident_blocks(const Function *function, unsigned threads,
     if (dynamic_shared_bytes > (size_t)function->max_dynamic_shared_bytes) return 0;
 
     unsigned warp_registers = roundup(MAX(kernel->registers, 1), REGISTER_GRANULE) * EXEC_WARP_SIZE;
-    unsigned warps = MIN(DEVICE_REGISTERS / WARP_SCHEDULERS / warp_registers * WARP_SCHEDULERS,
+    unsigned warps = MIN(EXEC_REGISTERS / WARP_SCHEDULERS / warp_registers * WARP_SCHEDULERS,
                          DEVICE_RESIDENT_THREADS / EXEC_WARP_SIZE);
     size_t shared = kernel->shared_bytes + dynamic_shared_bytes + DEVICE_RESERVED_SHARED_BYTES;
     size_t by_shared = DEVICE_SHARED_BYTES / roundup(shared, SHARED_GRANULE);

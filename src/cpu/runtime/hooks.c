@@ -31,7 +31,7 @@ void cudacell_cpu_interrupt(bool stop) {
 bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size) {
     Allocation found;
     if (!memory_find(address_of(address), &found)) return false;
-    if (found.kind != MEMORY_DEVICE && found.kind != MEMORY_CONSTANT) return false;
+    if (!memory_is_device_only(found.kind)) return false;
     *base = pointer_to(found.base);
     *size = found.size;
     return true;

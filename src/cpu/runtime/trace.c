@@ -50,7 +50,7 @@ Origin trace_origin(uint64_t stream) {
 static CpuMemory memory_at(uint64_t address) {
     Allocation found;
     if (!memory_find(address, &found)) return CPU_MEMORY_PAGEABLE;
-    if (found.kind == MEMORY_DEVICE || found.kind == MEMORY_CONSTANT) return CPU_MEMORY_DEVICE;
+    if (memory_is_device_only(found.kind)) return CPU_MEMORY_DEVICE;
     return found.kind == MEMORY_MANAGED ? CPU_MEMORY_MANAGED : CPU_MEMORY_PINNED;
 }
 
