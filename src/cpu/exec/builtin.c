@@ -4,6 +4,7 @@
 #include "cpu/exec/ops.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 enum { MAX_FIELD = 1 << 20 };
 
@@ -47,8 +48,8 @@ static bool read_string(const Caller *caller, uint64_t address, size_t limit, Bu
 
 // The compiler packs the arguments in order, each aligned to its size. One that is missing reads
 // as zero: that is the format's mistake, which a GPU survives too.
-static uint64_t next_value(Caller *caller, uint32_t size) {
-    uint64_t address = caller->next_value + -caller->next_value % size, value = 0;
+static uint64_t next_value(Caller *caller, size_t size) {
+    uint64_t address = roundup(caller->next_value, size), value = 0;
     caller->next_value = address + size;
     caller->value_count++;
     Space space = access_split(SPACE_GENERIC, &address);

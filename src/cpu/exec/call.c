@@ -5,27 +5,35 @@
 #include "cpu/exec/ops.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 enum {
     LOCAL_ALIGN = 16,
+    SMALLEST_CLASS_BITS = 10,
     SMALLEST_GPU_FRAME = 8, // a return address
     FREE_DEPTH = 128,       // a GPU sizes the stack by itself where there is no recursion
     MAX_DEPTH = (1 << (WINDOW_BITS - LOCAL_REGION_BITS)) / AREAS - 2,
 };
 
-// Sizes grow by a quarter from class to class.
+// Four classes to each power of two, a quarter of it apart.
 static size_t class_size(unsigned size_class) {
-    return (size_t)(4 + size_class % 4) << (size_class / 4 + 8);
+    return (size_t)(4 + size_class % 4) << (size_class / 4 + SMALLEST_CLASS_BITS - 2);
+}
+
+static unsigned class_for(size_t size) {
+    unsigned top_bit = 63 - (unsigned)__builtin_clzll(size);
+    unsigned size_class = top_bit < SMALLEST_CLASS_BITS ? 0 : (top_bit - SMALLEST_CLASS_BITS) * 4;
+    while (class_size(size_class) < size)
+        size_class++;
+    return size_class;
 }
 
 static uint32_t padded(size_t size) {
-    return (uint32_t)(size + -size % LOCAL_ALIGN);
+    return (uint32_t)roundup(size, LOCAL_ALIGN);
 }
 
 static Frame *take_frame(Worker *worker, size_t size) {
-    unsigned size_class = size < class_size(0) ? 0 : (53 - (unsigned)__builtin_clzll(size)) * 4;
-    while (class_size(size_class) < size)
-        size_class++;
+    unsigned size_class = class_for(size);
     if (size_class >= countof(worker->spare_frames)) return NULL;
     Frame *frame = worker->spare_frames[size_class];
     if (frame) {
@@ -173,8 +181,9 @@ bool call_enter(Warp *warp, const Instr *instr, uint32_t lanes) {
                          "device code.",
                          address);
         uint32_t same = 0;
-        each_bit(lane, lanes) same |= (uint32_t)(warp_value(warp, instr->args[0], lane) == address)
-                                      << lane;
+        each_bit(lane, lanes) {
+            if (warp_value(warp, instr->args[0], lane) == address) same |= 1U << lane;
+        }
         if (!enter(warp, instr, callee, same)) return false;
         lanes &= ~same;
     }

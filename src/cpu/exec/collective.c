@@ -123,9 +123,10 @@ static uint32_t gather(Warp *warp, const Instr *kind, Exchange *x) {
     for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
         if (!waits_at_kind(path, kind)) continue;
         warp_enter(warp, path->frame);
-        for (unsigned i = 0; i < kind->inputs; i++)
-            each_bit(lane, path->lanes) x->in[i][lane] =
-                warp_value(warp, instr_input(path->pc, i), lane);
+        for (unsigned i = 0; i < kind->inputs; i++) {
+            Ref input = instr_input(path->pc, i);
+            each_bit(lane, path->lanes) x->in[i][lane] = warp_value(warp, input, lane);
+        }
         waiting |= path->lanes;
     }
     return waiting;

@@ -185,9 +185,8 @@ void count_instruction(Warp *warp, const Instr *instr, uint32_t lanes, uint32_t 
         break;
     default:
         if (!instr_is_float_arithmetic(instr)) break;
-        counts_for(
-            warp,
-            instr)[instr->type == TYPE_F64 ? CPU_DOUBLE_INSTRUCTIONS : CPU_FLOAT_INSTRUCTIONS]++;
+        uint64_t *counts = counts_for(warp, instr);
+        counts[instr->type == TYPE_F64 ? CPU_DOUBLE_INSTRUCTIONS : CPU_FLOAT_INSTRUCTIONS]++;
     }
 }
 

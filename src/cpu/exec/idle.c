@@ -118,9 +118,11 @@ static Range arithmetic(const Walk *walk, const Instr *instr, Range a, Range b) 
 static Range result_of(const Walk *walk, const Instr *instr) {
     if (instr->outputs != 1 || (instr->flags & (MODIFIER_FLAGS | FLAG_GUARDED))) return anything;
     if (instr->op == OP_SPECIAL) {
-        if (instr->special < SPECIAL_NTID) return walk->threads[instr->special];
-        return instr->special / 3 == SPECIAL_CTAID / 3 ? walk->blocks[instr->special % 3]
-                                                       : anything;
+        Special special = instr->special;
+        if (special_is_axis_of(special, SPECIAL_TID)) return walk->threads[special - SPECIAL_TID];
+        if (special_is_axis_of(special, SPECIAL_CTAID))
+            return walk->blocks[special - SPECIAL_CTAID];
+        return anything;
     }
     Type type = instr->type;
     Type result = instr->op == OP_SETP ? TYPE_PRED : instr->mode == MODE_WIDE ? TYPE_S64 : type;

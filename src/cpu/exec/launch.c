@@ -24,6 +24,7 @@ enum {
     EXTRA_BLOCK_BYTES = 96 << 20, // for the blocks that an ordinary launch takes on when it stalls
     PATIENCE = 256,               // stalls before it does
     STALLS_TO_YIELD = 32,
+    CLAIMS_EACH = 64, // so that the workers finish together
     LARGEST_CLAIM = 32,
     SHORT_TURN = 16,
     LONG_TURN = 2048,
@@ -53,7 +54,7 @@ bool run_is_stopping(const Run *run) {
 static bool claim(Scheduler *scheduler) {
     Run *run = scheduler->worker.run;
     if (scheduler->next < scheduler->end) return true;
-    uint64_t count = run->entry->polls ? 1 : run->blocks / (64ULL * exec_thread_count()) + 1;
+    uint64_t count = run->entry->polls ? 1 : run->blocks / exec_thread_count() / CLAIMS_EACH + 1;
     if (count > LARGEST_CLAIM) count = LARGEST_CLAIM;
     scheduler->next = atomic_fetch_add(&run->next_block, count);
     scheduler->end = scheduler->next + count < run->blocks ? scheduler->next + count : run->blocks;

@@ -14,6 +14,7 @@
 #include <search.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define RANGE_BYTES (1ULL << 42)
@@ -23,6 +24,7 @@ enum {
     MAPPED_FROM = 1 << 18, // smaller device allocations come from malloc
     REMEMBERED_FREES = 1024,
     HEAP_GRAIN = 64,
+    NEAR_NULL = 1 << 20,
 };
 
 typedef struct Record {
@@ -53,10 +55,6 @@ static struct {
 
 atomic_uint memory_epoch;
 
-static size_t round_to_page(size_t size) {
-    return (size + PAGE - 1) & ~(size_t)(PAGE - 1);
-}
-
 static Range reserve_range(void) {
     for (size_t size = RANGE_BYTES; size >= PAGE; size /= 2) {
         void *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
@@ -75,6 +73,10 @@ static size_t measure_total(void) {
     if (fscanf(file, "%zu", &limit) == 1 && limit && limit < total) total = limit;
     fclose(file);
     return total;
+}
+
+static bool range_holds(Range range, uint64_t address) {
+    return address >= range.start && address < range.end;
 }
 
 static void lock(void) {
@@ -107,7 +109,7 @@ static Record *find_record(uint64_t address) {
 }
 
 static bool take_slot(Range *range, Record *record) {
-    size_t size = round_to_page(record->allocation.size);
+    size_t size = roundup(record->allocation.size, PAGE);
     size_t gap = size > SMALLEST_GAP ? size : SMALLEST_GAP, span = size + 2 * gap;
     for (int laps = 0; laps < 2;) {
         const Record *obstacle = find_slot(range->next, range->next + span);
@@ -233,7 +235,7 @@ static void remove_record(Record *record) {
     record->next = *list;
     *list = record;
     if (record->on_heap) {
-        table.heap_used -= size + -size % HEAP_GRAIN;
+        table.heap_used -= roundup(size, HEAP_GRAIN);
     } else if (record->allocation.kind != MEMORY_REGISTERED) {
         table.used -= size;
     }
@@ -290,7 +292,7 @@ uint64_t memory_heap_allocate(size_t size, size_t limit) {
                                          : calloc(1, (1ULL << heap_class(size)) + MEMORY_PADDING);
         if (record) *spares = record->next;
         if (wanted.allocation.bytes) {
-            table.heap_used += size + -size % HEAP_GRAIN;
+            table.heap_used += roundup(size, HEAP_GRAIN);
             base = insert(memcpy(alloc_resize(record, sizeof wanted), &wanted, sizeof wanted));
         }
     }
@@ -315,7 +317,7 @@ bool memory_find(uint64_t address, Allocation *found) {
 
 bool memory_is_device_address(uint64_t address) {
     lock();
-    bool inside = address >= table.device.start && address < table.device.end;
+    bool inside = range_holds(table.device, address);
     unlock();
     return inside;
 }
@@ -413,9 +415,9 @@ void memory_describe(uint64_t address, Buf *text) {
     unsigned char resident = 0;
     if (record) {
         describe_record(record, address, !live, text);
-    } else if (address < 1 << 20) {
+    } else if (address < NEAR_NULL) {
         buf_printf(text, "at offset %" PRIu64 " from a null pointer", address);
-    } else if (address - table.device.start >= table.device.end - table.device.start &&
+    } else if (!range_holds(table.device, address) &&
                mincore(pointer_to(address & -(uint64_t)PAGE), 1, &resident) == 0) {
         buf_printf(text, "at %#" PRIx64 ", in ordinary host memory", address);
     } else {

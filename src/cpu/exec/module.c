@@ -7,6 +7,7 @@
 #include "cpu/exec/machine.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 #define FIRST_FUNCTION ((uint64_t)FIRST_WINDOW << WINDOW_BITS)
 enum { FEWEST_REGISTERS = 16, MOST_REGISTERS = 255, SHARED_ALIGN = 16 };
@@ -174,8 +175,7 @@ static void place_shared(Entry *entry, const Variable *variable) {
         if (slot->variable == variable) return;
     }
     // A size beyond every limit stays so, for the runtime to refuse.
-    uint64_t offset =
-        entry->kernel.shared_bytes + -(uint64_t)entry->kernel.shared_bytes % variable->align;
+    uint64_t offset = roundup(entry->kernel.shared_bytes, variable->align);
     uint64_t end = offset + variable->size;
     entry->kernel.shared_bytes = end < INT32_MAX ? (uint32_t)end : INT32_MAX;
     vec_push(&entry->shared, (SharedSlot){variable, (uint32_t)offset, (uint32_t)variable->size});
@@ -196,7 +196,7 @@ static void add_needs(Entry *entry, const Function *function) {
 }
 
 static uint32_t estimate_registers(const Kernel *kernel, const Function *function) {
-    uint32_t most = EXEC_REGISTERS / (kernel->max_threads + -kernel->max_threads % LANES) / 8 * 8;
+    uint32_t most = EXEC_REGISTERS / roundup(kernel->max_threads, LANES) / 8 * 8;
     if (most > MOST_REGISTERS) most = MOST_REGISTERS;
     if (function->max_registers && most > function->max_registers) most = function->max_registers;
     uint32_t wanted = kernel->registers > FEWEST_REGISTERS ? kernel->registers : FEWEST_REGISTERS;
@@ -228,8 +228,7 @@ static Entry *make_entry(const Module *module, Function *function) {
         add_needs(entry, *item);
     }
     vec_free(&reached);
-    entry->shared.items[0].offset =
-        entry->kernel.shared_bytes + -entry->kernel.shared_bytes % SHARED_ALIGN;
+    entry->shared.items[0].offset = roundup(entry->kernel.shared_bytes, SHARED_ALIGN);
     // What CUDA reserves for itself does not count against the kernel's limits.
     vec_each (slot, &entry->shared)
         if (slot->variable == &module->program->reserved_shared)

@@ -2,7 +2,10 @@
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
 
+#include <sys/param.h>
 #include <time.h>
+
+enum { STACK_ALIGN = 16 };
 
 // The clock ticks once a nanosecond.
 static uint64_t read_clock(clockid_t clock) {
@@ -88,8 +91,9 @@ static bool take_address(Warp *warp, const Instr *instr, uint32_t lanes) {
 // All lanes get the room that the greediest asks for.
 static bool allocate_on_stack(Warp *warp, const Instr *instr, uint32_t lanes) {
     Region *locals = &warp->frame->areas[AREA_LOCALS];
-    uint64_t align = instr->inputs > 1 ? warp_value(warp, instr->args[2], 0) | 16 : 16;
-    uint64_t offset = locals->size + -locals->size % (1ULL << (63 - __builtin_clzll(align)));
+    uint64_t align = instr->inputs > 1 ? (uint32_t)warp_value(warp, instr->args[2], 0) : 0;
+    if (align < STACK_ALIGN) align = STACK_ALIGN;
+    uint64_t offset = roundup(locals->size, align);
     each_bit(lane, lanes) {
         uint64_t size = warp_value(warp, instr->args[1], lane);
         if (offset > locals->lane_stride || size > locals->lane_stride - offset)

@@ -23,7 +23,8 @@ static bool is_invariant(const Decoder *decoder, const Instr *instr, const uint3
         return instr->inputs && reads_own_param(decoder->function, instr, &decoder->constants);
     case OP_ADDRESS: return true; // a kernel's frame is always the first
     case OP_SPECIAL:
-        return instr->special / 3 == SPECIAL_NTID / 3 || instr->special / 3 == SPECIAL_NCTAID / 3;
+        return special_is_axis_of(instr->special, SPECIAL_NTID) ||
+               special_is_axis_of(instr->special, SPECIAL_NCTAID);
     default: return instr_is_pure(instr) && !instr_is_float_arithmetic(instr);
     }
 }

@@ -62,6 +62,11 @@ typedef enum {
 } Special;
 // clang-format on
 
+// Whether `special` is the x, y or z of what starts at `x`.
+static inline bool special_is_axis_of(Special special, Special x) {
+    return special >= x && special < x + 3;
+}
+
 // The first four are in the order of x86's rounding control.
 typedef enum { ROUND_NEAREST, ROUND_DOWN, ROUND_UP, ROUND_ZERO, ROUND_AWAY } Rounding;
 

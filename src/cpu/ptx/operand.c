@@ -3,6 +3,8 @@
 // the running kernel knows are fetched into a new register by an instruction of their own.
 #include "cpu/ptx/decoder.h"
 
+#include <sys/param.h>
+
 // clang-format off
 static const char *const special_names[] = {
     "%tid.x", "%tid.y", "%tid.z", "%ntid.x", "%ntid.y", "%ntid.z",
@@ -43,7 +45,8 @@ Ref decoder_constant(Decoder *decoder, uint64_t bits, Ref shape) {
 
 void decoder_emit(Decoder *decoder, Instr instr, const Ref *args) {
     size_t count = (size_t)instr.outputs + instr.inputs;
-    instr.args = arena_alloc(decoder->arena, (count + MIN_OPERANDS) / 4 * 4 * sizeof(Ref));
+    // At least one is spare, for the addend that contraction gives a sum.
+    instr.args = arena_alloc(decoder->arena, roundup(count + 1, MIN_OPERANDS) * sizeof(Ref));
     if (count) memcpy(instr.args, args, count * sizeof(Ref));
     instr.place = decoder->place;
     if (!instr.spelling) instr.spelling = decoder->instr.spelling;
