@@ -165,5 +165,3 @@ bool exec_interrupted(void);
 void exec_set_checks(bool races, bool unwritten_reads);
 // Has later launches counted, or with NULL not. After it returns, the old listener hears no more.
 void exec_set_counter(CpuCountListener *listener);
-// How many host threads run blocks.
-unsigned exec_thread_count(void);

@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "cpu/exec/count.h"
 #include "cpu/exec/idle.h"
-#include "cpu/exec/pool.h"
 #include "cpu/exec/progress.h"
+#include "cpu/exec/threads.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -54,7 +54,7 @@ bool run_is_stopping(const Run *run) {
 static bool claim(Scheduler *scheduler) {
     Run *run = scheduler->worker.run;
     if (scheduler->next < scheduler->end) return true;
-    uint64_t count = run->entry->polls ? 1 : run->blocks / exec_thread_count() / CLAIMS_EACH + 1;
+    uint64_t count = run->entry->polls ? 1 : run->blocks / threads_count() / CLAIMS_EACH + 1;
     if (count > LARGEST_CLAIM) count = LARGEST_CLAIM;
     scheduler->next = atomic_fetch_add(&run->next_block, count);
     scheduler->end = scheduler->next + count < run->blocks ? scheduler->next + count : run->blocks;
@@ -78,7 +78,7 @@ static bool wants_another(const Scheduler *scheduler) {
     size_t warp_bytes = sizeof(Warp) + kernel->register_bytes + (size_t)LANES * kernel->local_bytes;
     size_t block_bytes = run->shared_bytes + run->warps * warp_bytes;
     return scheduler->stalls >= PATIENCE &&
-           scheduler->resident * block_bytes < EXTRA_BLOCK_BYTES / exec_thread_count();
+           scheduler->resident * block_bytes < EXTRA_BLOCK_BYTES / threads_count();
 }
 
 static void after_turn(Scheduler *scheduler, Turn turn) {
@@ -117,10 +117,10 @@ static void help(void *run, unsigned index);
 
 static void call_others(Scheduler *scheduler) {
     Run *run = scheduler->worker.run;
-    uint64_t claimed = atomic_load(&run->next_block), others = exec_thread_count() - 1;
+    uint64_t claimed = atomic_load(&run->next_block), others = threads_count() - 1;
     uint64_t unclaimed = claimed < run->blocks ? run->blocks - claimed : 0;
     if (others && unclaimed)
-        pool_start(help, run, (unsigned)(unclaimed < others ? unclaimed : others));
+        threads_start(help, run, (unsigned)(unclaimed < others ? unclaimed : others));
     scheduler->alone_until = 0;
 }
 
@@ -200,7 +200,7 @@ ExecStatus exec_launch(const Launch *launch, char **report) {
     double alone = run.entry->prints ? SECONDS_ALONE_PRINTING : SECONDS_ALONE;
     progress_begin_launch(&run);
     work(&run, 0, run.start_time + (launch->cooperative ? 0 : alone));
-    pool_finish();
+    threads_finish();
     progress_end_launch(&run);
     memory_hold(false);
     if (run.counted) count_report(&run);

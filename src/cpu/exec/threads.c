@@ -1,7 +1,5 @@
 // The threads are started when first needed, and then sleep between launches.
-#include "cpu/exec/pool.h"
-
-#include "cpu/executor.h"
+#include "cpu/exec/threads.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -13,7 +11,7 @@ enum { MOST_THREADS = 256 };
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t offered, idle;
-    PoolJob *job;
+    ThreadJob *job;
     void *context;
     unsigned threads, offers, taken, busy;
 } Pool;
@@ -38,7 +36,7 @@ static void set_up(void) {
     pthread_atfork(NULL, NULL, forget_threads);
 }
 
-unsigned exec_thread_count(void) {
+unsigned threads_count(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
     return thread_count;
@@ -73,7 +71,7 @@ static void add_threads(unsigned wanted) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void pool_start(PoolJob *job, void *context, unsigned helpers) {
+void threads_start(ThreadJob *job, void *context, unsigned helpers) {
     pthread_mutex_lock(&pool.lock);
     if (pool.threads < helpers) add_threads(helpers);
     pool.job = job;
@@ -84,7 +82,7 @@ void pool_start(PoolJob *job, void *context, unsigned helpers) {
     pthread_cond_broadcast(&pool.offered);
 }
 
-void pool_finish(void) {
+void threads_finish(void) {
     pthread_mutex_lock(&pool.lock);
     pool.offers = 0;
     while (pool.busy)
