@@ -117,6 +117,33 @@ static void retire(Notebook *notebook, Variable *variable, VariableState state) 
     vec_free(&variable->points_into);
 }
 
+// Whether a value of this type is likely to refer to memory that it does not own.
+static bool is_handle(Str type) {
+    return str_contains_any(type, "* & lambda function< iterator span view");
+}
+
+static void keep_alive(Variable *variable, json_int_t generation) {
+    vec_each (known, &variable->points_into)
+        if (*known == generation) return;
+    vec_push(&variable->points_into, generation);
+}
+
+// `float *p = v.data()` keeps this v alive when v is declared again, and so does `float *q = p`.
+static void find_targets(Variable *variable, const Notebook *notebook, Item *declaration) {
+    if (!is_handle(variable->type) &&
+        !str_contains_any(variable->type, "_ptr " NOTEBOOK_NAMESPACE "::"))
+        return;
+    vec_each (word, &item_form(declaration, FORM_HOST)->uses) {
+        const Variable *input = notebook_variable(notebook, *word);
+        if (!input || input->state != VARIABLE_LIVE) continue;
+        keep_alive(variable, input->generation);
+        // Or `Grid grid = step(grid)` would keep every grid that there has been.
+        if (!is_handle(variable->type) && !is_handle(input->type)) continue;
+        vec_each (target, &input->points_into)
+            keep_alive(variable, *target);
+    }
+}
+
 static void record(Notebook *notebook, const Cell *cell, const Items *steps, size_t position,
                    const json_t *report) {
     Item *declaration = steps->items[position];
@@ -129,14 +156,7 @@ static void record(Notebook *notebook, const Cell *cell, const Items *steps, siz
     variable->cell_name = arena_str(&variable->arena, str_from(cell->span.source->name));
     variable->shape = shape_of(notebook, variable->type, declaration);
     write_binding(variable, notebook, steps, position);
-    // `float *p = v.data()` keeps this v alive when v is declared again.
-    bool may_point = str_contains_any(
-        variable->type, "* & lambda function< iterator span view _ptr " NOTEBOOK_NAMESPACE "::");
-    vec_each (word, &item_form(declaration, FORM_HOST)->uses) {
-        const Variable *input = may_point ? notebook_variable(notebook, *word) : NULL;
-        if (input && input->state == VARIABLE_LIVE)
-            vec_push(&variable->points_into, input->generation);
-    }
+    find_targets(variable, notebook, declaration);
     Variable *old = map_get(&notebook->variables, variable->name);
     map_put(&notebook->variables, variable->name, variable);
     if (old) retire(notebook, old, VARIABLE_DROPPED);
