@@ -216,7 +216,7 @@ def test_a_file_of_format_1_gates(kernel):
 def test_a_regression_does_not_replace_its_baseline(kernel):
     kernel.ok("%benchmark -n 3 --no-plot --json base.json nap(2);")
     before = saved(kernel, "base.json")
-    gate = "%benchmark -n 3 --no-plot --json base.json --against base.json"
+    gate = "%benchmark -n 3 --no-plot --json ./base.json --against base.json"
     assert "slower" in kernel.fails(f"{gate} nap(90);").evalue
     assert saved(kernel, "base.json") == before
     kernel.ok(f"{gate} --tolerance 100000% nap(90);")

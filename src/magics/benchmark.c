@@ -9,6 +9,7 @@
 #include "report/saved.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 static const char *const numeric_options[] = {"-n",      "-w",      "--max-time",
                                               "--bytes", "--flops", "--items"};
@@ -209,6 +210,12 @@ static void show(const Plan *plan) {
         timing_show(frontend, plan->results.items, plot);
 }
 
+static bool is_same_file(const char *path, const char *other_path) {
+    struct stat file, other;
+    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && file.st_dev == other.st_dev &&
+           file.st_ino == other.st_ino;
+}
+
 static bool judge_and_save(const Plan *plan) {
     Execution *execution = plan->call->execution;
     const char *path = measure_path(plan->call, "--json");
@@ -216,7 +223,7 @@ static bool judge_and_save(const Plan *plan) {
         !plan->against || saved_compare(plan->against, plan->against_path, &plan->results,
                                         plan->tolerance, execution->frontend, execution->failure);
     // A regression must not become its own baseline.
-    if (!path || (!passed && strcmp(path, plan->against_path) == 0)) return passed;
+    if (!path || (!passed && is_same_file(path, plan->against_path))) return passed;
     return saved_write(path, saved_results(&plan->results), execution->failure) && passed;
 }
 
