@@ -202,6 +202,15 @@ const Options *engine_options(const Engine *engine) {
     return &engine->options;
 }
 
+// Unless `keep`, they are only tried.
+static bool force_macros(Notebook *notebook, const World *world, Str macros, bool keep,
+                         Failure *failure) {
+    bool ok =
+        !macros.len || notebook_add_text(notebook, world, CELL_FORCED, "%options", macros, failure);
+    notebook_settle(notebook, world, keep ? notebook->cells.len - notebook->settled : 0);
+    return ok;
+}
+
 bool engine_set_options(Engine *engine, Execution *execution, const char *const *flags,
                         bool reset) {
     Options options = {0};
@@ -214,10 +223,10 @@ bool engine_set_options(Engine *engine, Execution *execution, const char *const 
     World world = engine_world(engine, &options, execution->frontend);
     Str macros = str_slice(buf_str(&options.macros), old_macros, options.macros.len);
     Notebook *notebook = &engine->notebook;
-    if (reset) notebook_remove_forced_cells(notebook, &world);
-    bool ok = !macros.len || notebook_add_text(notebook, &world, CELL_FORCED, "%options", macros,
-                                               execution->failure);
-    notebook_settle(notebook, &world, notebook->cells.len - notebook->settled);
+    // The old macros go only once the new ones are known to be good.
+    bool ok = !reset || force_macros(notebook, &world, macros, false, execution->failure);
+    if (ok && reset) notebook_remove_forced_cells(notebook, &world);
+    ok = ok && force_macros(notebook, &world, macros, true, execution->failure);
     options_free(ok ? &engine->options : &options);
     if (ok) engine->options = options;
     engine_sweep_variables(engine, execution);
