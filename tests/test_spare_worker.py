@@ -54,9 +54,9 @@ def test_each_program_gets_an_unused_worker_that_was_waiting(fresh_kernel):
 
 def test_the_spare_is_gone_before_other_code_runs(fresh_kernel):
     own = pid_of(fresh_kernel, "#include <unistd.h>\n" + PRINT_PID)
-    for check in '(int)access("/proc/{}", F_OK)', "!test ! -e /proc/{}":
+    for check, value in ('(int)access("/proc/{}", F_OK)', "-1"), ("!test ! -e /proc/{}", None):
         spare = await_spare(fresh_kernel, {own}, gone=pid_of(fresh_kernel, PROGRAM))
-        assert fresh_kernel.ok(check.format(spare)).value in ("-1", None)
+        assert fresh_kernel.ok(check.format(spare)).value == value
     assert pid_of(fresh_kernel, PRINT_PID) == own
     assert workers(fresh_kernel) == {own}
 

@@ -3,6 +3,7 @@
 
 #include "notebook/variables.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 Engine *engine_new(void) {
@@ -50,10 +51,11 @@ void engine_warm_up(Engine *engine) {
 }
 
 void engine_prepare(Engine *engine) {
+    // First, so that the new context does not compete with the old one for memory.
     standby_collect(&engine->standby);
-    if (engine->device_name && (engine->expects_program || !engine->worker.process.pid))
-        start_spare(engine);
-    standby_collect(&engine->standby);
+    bool needs_worker = engine->expects_program || !engine->worker.process.pid;
+    if (engine->device_name && needs_worker) start_spare(engine);
+    standby_collect(&engine->standby); // the spare that it replaced, if any
 }
 
 void engine_make_room(Engine *engine) {
@@ -63,7 +65,7 @@ void engine_make_room(Engine *engine) {
 }
 
 void engine_free(Engine *engine) {
-    worker_dismiss(&engine->worker);
+    worker_dismiss(&engine->worker); // so that it ends while the others do
     standby_stop(&engine->standby);
     worker_stop(&engine->worker);
     registry_free(&engine->registry);
@@ -119,6 +121,7 @@ bool engine_await_worker(Engine *engine, Execution *execution) {
     if (!worker->process.pid && !standby_take(&engine->standby, worker, &engine->compiler.tools,
                                               &engine->choice, execution->failure))
         return false;
+    // Any spare that is left was for a program. It can end while this cell compiles.
     standby_retire(&engine->standby, &engine->standby.spare);
     return await_greeting(engine, worker, execution);
 }
@@ -167,13 +170,18 @@ void engine_sweep_variables(Engine *engine, Execution *execution) {
     buf_free(&text);
 }
 
-bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf *lost) {
+static bool parse_device(Str device, DeviceChoice *choice) {
+    *choice = str_is(device, "cpu") ? (DeviceChoice){"cpu", 0} : (DeviceChoice){"gpu", 0};
+    if (str_among(device, "cpu gpu")) return true;
     char *end = NULL;
-    bool to_cpu = str_is(device, "cpu");
-    DeviceChoice choice = {
-        "gpu", to_cpu || str_is(device, "gpu") ? 0 : (int)strtol(device.data, &end, 10)};
-    if (to_cpu) strcpy(choice.mode, "cpu");
-    if ((end && *end) || choice.index < 0)
+    long index = strtol(device.data, &end, 10);
+    choice->index = (int)index;
+    return !*end && index >= 0 && index <= INT_MAX;
+}
+
+bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf *lost) {
+    DeviceChoice choice;
+    if (!parse_device(device, &choice))
         return failure_set(execution->failure, "UsageError",
                            "%%device takes a GPU's number or cpu; not '%s'", device.data);
     if (!engine_open(engine, execution->failure)) return false;

@@ -197,36 +197,39 @@ static void explain_death(Run *run, int status) {
     }
 }
 
+static json_t *run_object(Run *run, WorkerLink *worker, const char *path) {
+    Compiler *compiler = &run->engine->compiler;
+    Product *product = &run->product;
+    complete_request(run, path);
+    engine_make_room(run->engine);
+    labels_assign(&compiler->labels, 0, run->job->code.source);
+    Buf text = {0};
+    Str image = product->device.succeeded ? build_device_image(&product->device) : (Str){0};
+    worker->attachment = run->job->attachment;
+    compiler_pause_background(compiler, run->job->instrument != NULL);
+    json_t *done = worker_exchange(worker, json_incref(product->request), image, &compiler->labels,
+                                   run->execution->frontend, &text);
+    compiler_pause_background(compiler, false);
+    worker->attachment = NULL;
+    run->loaded = !done || !json_is_false(json_object_get(done, "loaded"));
+    if (done)
+        read_ending(run, done, buf_str(&text), path);
+    else
+        explain_death(run, worker->process.status);
+    buf_free(&text);
+    return done;
+}
+
 // Returns the worker's last message, or NULL if there was none.
 static json_t *execute(Run *run, WorkerLink *worker) {
-    Compiler *compiler = &run->engine->compiler;
     Failure *failure = run->execution->failure;
-    Product *product = &run->product;
     // A new file each time, since the loader would hand back an object that it already has.
-    char *path = compiler_scratch_path(compiler, ".so", failure);
-    if (path && !file_write(path, buf_str(&product->host.artifact.bytes)))
+    char *path = compiler_scratch_path(&run->engine->compiler, ".so", failure);
+    if (!path) return NULL;
+    if (!file_write(path, buf_str(&run->product.host.artifact.bytes)))
         failure_set(failure, "SetupError", "cannot write %s: %s", path, strerror(errno));
-    json_t *done = NULL;
-    if (path && !failure->name) {
-        complete_request(run, path);
-        engine_make_room(run->engine);
-        labels_assign(&compiler->labels, 0, run->job->code.source);
-        Buf text = {0};
-        Str image = product->device.succeeded ? build_device_image(&product->device) : (Str){0};
-        worker->attachment = run->job->attachment;
-        compiler_pause_background(compiler, run->job->instrument != NULL);
-        done = worker_exchange(worker, json_incref(product->request), image, &compiler->labels,
-                               run->execution->frontend, &text);
-        compiler_pause_background(compiler, false);
-        worker->attachment = NULL;
-        run->loaded = !done || !json_is_false(json_object_get(done, "loaded"));
-        if (done)
-            read_ending(run, done, buf_str(&text), path);
-        else
-            explain_death(run, worker->process.status);
-        buf_free(&text);
-    }
-    if (path) unlink(path);
+    json_t *done = failure->name ? NULL : run_object(run, worker, path);
+    unlink(path);
     free(path);
     return done;
 }
@@ -271,13 +274,14 @@ static void run_in_notebook(Run *run) {
     buf_free(&notes);
 }
 
-// Whether the program names something of the notebook's that it does not define itself.
+// Whether the program names something of the notebook's that it does not define itself. With
+// `declared_only`, only the names of its forward declarations count.
 static bool could_import(const Run *run, bool declared_only) {
     const Notebook *program = run->parts.notebook;
     vec_each (item, &run->parts.code->sides[SIDE_HOST]->items) {
+        if (declared_only && !(*item)->is_forward) continue;
         Tokens words = declared_only ? (*item)->declarator.full_name : (*item)->tokens;
-        for (const Token *at = words.begin;
-             (!declared_only || (*item)->is_forward) && at < words.end; at++) {
+        for (const Token *at = words.begin; at < words.end; at++) {
             const Items *own = definitions_find(&program->definitions[SIDE_HOST], at->text);
             if (at->kind == TOKEN_WORD && (!own || vec_last(own)->is_forward) &&
                 !token_among(at, NAMELESS_ITEMS " " DIRECTIVE_ITEMS) &&

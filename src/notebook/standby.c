@@ -1,3 +1,5 @@
+// A worker is never used for two programs, and the spare has run nothing, so taking it is the same
+// as starting one. At most one worker is spent: retiring another waits for it first.
 #include "notebook/standby.h"
 
 bool standby_start(Standby *standby, Toolchain *tools, const DeviceChoice *device,

@@ -1,3 +1,5 @@
+// Requests and answers go over a socket, and the code's own output over two pipes. The worker waits
+// for an answer to each message, so emptying the pipes first keeps text and displays in order.
 #include "notebook/worker_link.h"
 
 #include "base/channel.h"
@@ -52,12 +54,15 @@ bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *devi
     return ok;
 }
 
+static bool is_under_outside_profiler(void) {
+    return getenv("NVTX_INJECTION64_PATH") || getenv("CUDA_INJECTION64_PATH");
+}
+
 void worker_dismiss(WorkerLink *worker) {
-    // An outside profiler saves its last records as a process exits, and loses them to a kill.
+    // A profiler saves its last records as a process exits, and loses them to a kill.
     const double seconds_to_save = 5;
     Subprocess *process = &worker->process;
-    if (process->pid && worker->greeting &&
-        (getenv("NVTX_INJECTION64_PATH") || getenv("CUDA_INJECTION64_PATH"))) {
+    if (process->pid && worker->greeting && is_under_outside_profiler()) {
         shutdown(process->channel, SHUT_WR);
         for (double limit = clock_seconds() + seconds_to_save;
              !subprocess_ended(process) && clock_seconds() < limit;)
@@ -150,6 +155,14 @@ static void add_surroundings(WorkerLink *worker, json_t *request) {
     json_object_set_new(request, "environment", environment);
 }
 
+// A process closes its channel a moment before its status is there to read.
+static void await_status(const Subprocess *process, Frontend *frontend) {
+    const double longest_wait = 2;
+    for (double limit = clock_seconds() + longest_wait;
+         !subprocess_ended(process) && clock_seconds() < limit;)
+        frontend->wait(frontend, NULL, 0, 1);
+}
+
 json_t *worker_exchange(WorkerLink *worker, json_t *request, Str payload, const Labels *labels,
                         Frontend *frontend, Buf *text) {
     Subprocess *process = &worker->process;
@@ -168,19 +181,19 @@ json_t *worker_exchange(WorkerLink *worker, json_t *request, Str payload, const 
         frontend->wait(frontend, fds, countof(fds),
                        frontend->interrupted || holding ? REMINDER_MS : LIVENESS_MS);
         relay_output(worker, labels, frontend, fds[0].revents);
-        // A child that the user forked can hold the channel open after the worker's end.
-        if (!fds[0].revents) connected = !subprocess_ended(process) || poll(fds, 1, 0) > 0;
-        if (!fds[0].revents) continue;
+        if (!fds[0].revents) {
+            // A child that the user forked can hold the channel open after the worker's end.
+            connected = !subprocess_ended(process) || poll(fds, 1, 0) > 0;
+            continue;
+        }
         buf_truncate(text, 0);
         json_t *message = channel_receive(process->channel, text);
         if (str_is(json_get_str(message, "type"), "done")) return message;
-        if ((connected = message)) serve(worker, message, buf_str(text), frontend);
+        connected = message != NULL;
+        if (connected) serve(worker, message, buf_str(text), frontend);
         json_decref(message);
     }
-    // It closes the channel a moment before its status is there to read.
-    for (double limit = clock_seconds() + 2;
-         !connected && !subprocess_ended(process) && clock_seconds() < limit;)
-        frontend->wait(frontend, NULL, 0, 1);
+    if (!connected) await_status(process, frontend);
     relay_output(worker, labels, frontend, true);
     worker_stop(worker);
     return NULL;
