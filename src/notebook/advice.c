@@ -1,10 +1,14 @@
+// A hint follows the compiler's own error and never replaces it, as it is only a guess from the
+// word that the error points at.
 #include "notebook/advice.h"
 
 #include "notebook/variables.h"
 
 enum { MOST_ERRORS = 10 };
 
-static const char *const removed_properties[][2] = {
+static const struct {
+    const char *member, *attribute;
+} removed_properties[] = {
     {"clockRate", "cudaDevAttrClockRate"},
     {"memoryClockRate", "cudaDevAttrMemoryClockRate"},
     {"computeMode", "cudaDevAttrComputeMode"},
@@ -18,11 +22,11 @@ static const char *const removed_properties[][2] = {
 static bool hint_removed(Buf *out, Str word, Str message) {
     for (size_t i = 0; i < countof(removed_properties) && str_contains(message, "cudaDeviceProp");
          i++) {
-        if (!str_is(word, removed_properties[i][0])) continue;
+        if (!str_is(word, removed_properties[i].member)) continue;
         buf_printf(
             out,
             "CUDA 13 removed cudaDeviceProp::%s; use cudaDeviceGetAttribute(&value, %s, device)",
-            removed_properties[i][0], removed_properties[i][1]);
+            removed_properties[i].member, removed_properties[i].attribute);
     }
     if (str_is(word, "cudaThreadSynchronize"))
         buf_puts(out, "CUDA 13 removed cudaThreadSynchronize; use cudaDeviceSynchronize");
@@ -104,10 +108,11 @@ static void reword(Diagnostic *error, const Includes *includes) {
     Buf better = {0};
     if (str_contains(message, DEVICE_ONLY_MARK)) {
         str_cut(&message, '\'');
+        Str function = str_cut(&message, '\'');
         buf_printf(&better,
                    "'%.*s' is a __device__ function, which host code cannot call; mark it __host__ "
                    "__device__",
-                   STR_ARG(str_cut(&(Str){message.data, message.len}, '\'')));
+                   STR_ARG(function));
         buf_free(&error->message);
         error->message = better;
     }
@@ -180,16 +185,19 @@ void advice_warnings(const Product *product, const Parts *parts, Buf *out) {
     if (!parts->notebook->is_program) note_kernel_overloads(parts, out);
 }
 
+static bool looks_like_python(Str line) {
+    Str after = line, first = str_cut(&after, ' ');
+    if (str_among(first, "def class for while if with") && str_ends(line, ":")) return true;
+    bool imports = str_among(first, "import pip") ||
+                   (str_is(first, "from") && str_contains(after, " import "));
+    return (imports || str_starts(line, "print(")) && !str_ends(line, ";");
+}
+
 void advice_suspect_python(Span code, Failure *failure) {
     if (strcmp(failure->name, "CompileError") != 0) return;
     for (Str rest = span_text(code); rest.len;) {
-        Str line = str_trim(str_cut(&rest, '\n')), after = line, first = str_cut(&after, ' ');
-        bool opens_block = str_among(first, "def class for while if with") && str_ends(line, ":");
-        bool imports = str_is(first, "import") ||
-                       (str_is(first, "from") && str_contains(after, " import ")) ||
-                       str_is(first, "pip");
-        if (!opens_block && !((imports || str_starts(line, "print(")) && !str_ends(line, ";")))
-            continue;
+        Str line = str_trim(str_cut(&rest, '\n'));
+        if (!looks_like_python(line)) continue;
         buf_puts(&failure->message,
                  str_contains(line, "nvcc4jupyter")
                      ? "hint: nvcc4jupyter's magics are built in. In place of set_defaults, "

@@ -1,3 +1,5 @@
+// Splitting the code between g++ and NVRTC is tried first, as it is many times faster. nvcc gets
+// the code whole when planning finds that it must, or when the errors may come from the split.
 #include "notebook/build.h"
 
 #include <ctype.h>
@@ -5,7 +7,9 @@
 
 // Symbols of these libraries begin with the prefix and a capital letter. The driver is always
 // there.
-static const char *const gpu_libraries[][3] = {
+static const struct {
+    const char *prefix, *file, *title;
+} gpu_libraries[] = {
     {"cublasLt", "libcublasLt", "cuBLASLt"}, {"cublas", "libcublas", "cuBLAS"},
     {"cufft", "libcufft", "cuFFT"},          {"curand", "libcurand", "cuRAND"},
     {"cusparse", "libcusparse", "cuSPARSE"}, {"cusolver", "libcusolver", "cuSOLVER"},
@@ -34,8 +38,8 @@ static bool add_libraries(Product *product, const World *world, Failure *failure
     json_t *paths = json_array();
     json_object_set_new(product->request, "libraries", paths);
     for (size_t i = 0; i < countof(gpu_libraries); i++) {
-        const char *prefix = gpu_libraries[i][0], *file = gpu_libraries[i][1],
-                   *title = gpu_libraries[i][2];
+        const char *prefix = gpu_libraries[i].prefix, *file = gpu_libraries[i].file,
+                   *title = gpu_libraries[i].title;
         Str used = {0};
         vec_each (symbol, &product->object.undefined)
             if (str_starts(*symbol, prefix) &&
@@ -60,8 +64,9 @@ static void add_statics(Product *product, const Parts *parts, const World *world
     json_t *versions = json_object();
     json_object_set_new(product->request, "statics", versions);
     vec_each (symbol, &product->object.writable) {
+        bool describes_type = str_starts(*symbol, "_ZT"); // a vtable or a typeinfo
         if (parts->notebook->is_program || !str_contains(*symbol, NOTEBOOK_NAMESPACE) ||
-            str_starts(*symbol, "_ZT"))
+            describes_type)
             continue;
         Buf spelled = {0};
         symbol_demangle(&spelled, *symbol);

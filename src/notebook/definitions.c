@@ -1,3 +1,5 @@
+// An item is filed under each name that it defines, and pushes out the older ones that it replaces.
+// Overloads, specialisations and forward declarations stay side by side.
 #include "notebook/definitions.h"
 
 // The names that an item is filed under.

@@ -1,3 +1,5 @@
+// A kernel's version is a hash of all that it reaches, so an edit to any of that makes it missing
+// from the worker again. A device variable's version covers its declaration and its type.
 #include "notebook/device_code.h"
 
 #include "compile/diagnostics.h"
@@ -132,6 +134,7 @@ static void add_stub(DeviceCode *code, const Stub *stub) {
     bool mangled = str_ends(whole, ")");
     Str name = mangled ? str_slice(whole, 0, group_start(whole, '(', ')')) : whole,
         parameters = str_slice(whole, name.len, whole.len);
+    // In "void ns::f<int>", `start` is at ns, `last` at f and `end` at the <.
     size_t end = str_ends(name, ">") ? group_start(name, '<', '>') : name.len, start = end,
            last = end;
     while (start > 0 && name.data[start - 1] != ' ')
@@ -141,6 +144,7 @@ static void add_stub(DeviceCode *code, const Stub *stub) {
     size_t count = 0;
     const Item *item = find_kernel(code, str_slice(name, last, end), &count);
     name = plain_function_arguments(code, str_slice(name, start, name.len));
+    // A cast picks one of several overloads.
     Str expression = !mangled && item ? qualified_name(code, item)
                      : count > 1      ? arena_printf(&code->arena, "(void(*)%.*s)%.*s",
                                                      STR_ARG(parameters), STR_ARG(name))

@@ -1,3 +1,5 @@
+// The preprocessor and the splitter know nothing of notebooks; an Asker answers their questions.
+// The device shares the host's expansion unless a macro that the cell looked up differs there.
 #include "notebook/expansion.h"
 
 #include "compile/headers.h"

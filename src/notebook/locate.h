@@ -1,3 +1,4 @@
+// Finds the line of a cell at which something went wrong while it ran.
 #pragma once
 
 #include "compile/compiler.h"

@@ -1,3 +1,5 @@
+// Each name has a chain of its definitions, newest first. A cell's age, beside theirs, decides
+// which of them it sees.
 #include "notebook/macros.h"
 
 typedef struct MacroEntry {
@@ -13,8 +15,13 @@ static void change(MacroTable *table, const Cell *cell, MacroChange change, bool
     const MacroEntry *old = map_get(&table->entries, change.name);
     const unsigned *first = map_get(first_ages, change.name);
     if (!old && !change.macro) return;
-    MacroEntry entry = {change.macro, cell, NULL, first ? *first : old ? old->first_age : cell->age,
-                        is_shadow,    old};
+    MacroEntry entry = {.macro = change.macro,
+                        .owner = cell,
+                        .first_age = first ? *first
+                                     : old ? old->first_age
+                                           : cell->age,
+                        .is_shadow = is_shadow,
+                        .previous = old};
     if (!change.macro) {
         entry = *old;
         entry.undefiner = cell;

@@ -1,3 +1,5 @@
+// A cell is added on trial, and then settled or taken back. A change to a macro expands again the
+// cells that looked it up. A cell is forgotten once no definition, macro or variable comes from it.
 #include "notebook/notebook.h"
 
 #include "notebook/expansion.h"

@@ -1,3 +1,5 @@
+// A plan's roots are the job's own items. Statements become the steps of a function, in which each
+// notebook variable that they use is bound to a reference; all else is reached by name.
 #include "notebook/plan.h"
 
 #include "compile/headers.h"

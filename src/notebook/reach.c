@@ -1,3 +1,6 @@
+// Words are matched without regard to scope or overloading, so it may reach more than is needed.
+// What code uses without naming it, such as an operator, is reached through the types that it is
+// for.
 #include "notebook/reach.h"
 
 static Str identity(const Item *const *item) {

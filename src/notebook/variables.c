@@ -192,7 +192,7 @@ void variables_drop_changed(Notebook *notebook, Buf *notes) {
     }
 }
 
-static int by_age(const void *a, const void *b) {
+static int by_generation(const void *a, const void *b) {
     const Variable *x = *(Variable *const *)a, *y = *(Variable *const *)b;
     return x->generation < y->generation ? -1 : 1;
 }
@@ -203,7 +203,7 @@ void variables_lose(Notebook *notebook, Buf *names) {
         Variable *variable = notebook->variables.slots[i].value;
         if (variable && variable->state == VARIABLE_LIVE) vec_push(&live, variable);
     }
-    if (live.len) qsort((void *)live.items, live.len, sizeof *live.items, by_age);
+    if (live.len) qsort((void *)live.items, live.len, sizeof *live.items, by_generation);
     vec_each (variable, &live) {
         buf_printf(names, "%s%s", names->len ? ", " : "", (*variable)->name.data);
         retire(notebook, *variable, VARIABLE_LOST);
