@@ -2,27 +2,23 @@
 // header that only the compiler read.
 #include "magics/counted_source.h"
 
+#include "base/file.h"
 #include "base/map.h"
 #include "report/counter_lines.h"
-
-#include <sys/stat.h>
 
 typedef struct {
     Engine *engine;
     Map by_name; // the user's name to the Source, whose reference it holds
 } Sources;
 
-// A new reference, or NULL. A #line directive can name anything, such as a pipe.
-static Source *read_regular_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? source_read(path) : NULL;
-}
-
 static const Source *find_source(Sources *sources, Str file) {
     Source *source = engine_find_source(sources->engine, file);
     const Source *known = map_get(&sources->by_name, source ? str_from(source->name) : file);
     if (known) return known;
-    source = source ? source_retain(source) : read_regular_file(file.data);
+    if (source)
+        source_retain(source);
+    else if (file_is_regular(file.data)) // a #line directive can name anything, such as a pipe
+        source = source_read(file.data);
     if (source) map_put(&sources->by_name, str_from(source->name), source);
     return source;
 }

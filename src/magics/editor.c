@@ -175,7 +175,7 @@ static void offer_arguments(Completer *completer, const Magic *magic, ShellWord 
 
 static void complete_magic_line(Completer *completer) {
     const Lookup *lookup = &completer->lookup;
-    Str name = lookup_magic_name(lookup->magic.span);
+    Str name = magic_name_in(lookup->magic.span);
     size_t name_start = (size_t)(name.data - lookup->source->text.data),
            name_end = name_start + name.len;
     const Magic *magic = magic_find(name);

@@ -74,7 +74,7 @@ bool session_inspect(Session *session, Str code, size_t cursor, Buf *text) {
     Lookup lookup;
     lookup_open(&lookup, session, code, cursor);
     Span line = lookup.magic.span;
-    const Magic *magic = line.source ? magic_find(lookup_magic_name(line)) : NULL;
+    const Magic *magic = line.source ? magic_find(magic_name_in(line)) : NULL;
     bool on_magic = magic && (lookup.word_start <= line.start + strlen("%%") ||
                               lookup.source->text.data[lookup.word_start - 1] == '-');
     if (!on_magic) describe_code(&lookup, text);

@@ -3,6 +3,7 @@
 // `a[i].b->c` at a time.
 #include "magics/lookup.h"
 
+#include "magics/magic.h"
 #include "magics/session_state.h"
 #include "notebook/catalog.h"
 
@@ -10,7 +11,8 @@
 
 // Only this much of a huge cell is read, so that an answer is always quick.
 enum { READ_BEFORE = 128 << 10, READ_AFTER = 32 << 10 };
-enum { LAYERS = 4, LONGEST_CHAIN = 8 };
+enum { LONGEST_CHAIN = 8 };
+enum { LAYER_LOCALS, LAYER_CELL, LAYER_NOTEBOOK, LAYER_REFERENCE, LAYERS };
 
 typedef struct {
     Str name, element;
@@ -18,15 +20,6 @@ typedef struct {
 
 static bool is_name_byte(char byte) {
     return isalnum((unsigned char)byte) || byte == '_';
-}
-
-Str lookup_magic_name(Span line) {
-    Str text = span_text(line);
-    if (str_starts(text, "!")) return str_slice(text, 0, 1);
-    size_t start = str_starts(text, "%%") ? 2 : 1, end = start;
-    while (end < text.len && is_name_byte(text.data[end]))
-        end++;
-    return str_slice(text, start, end);
 }
 
 static void find_magic(Lookup *lookup) {
@@ -39,7 +32,7 @@ static void find_magic(Lookup *lookup) {
             lookup->body_of = (Str){0};
             return;
         }
-        if (part.kind == PART_CELL_MAGIC) lookup->body_of = lookup_magic_name(part.span);
+        if (part.kind == PART_CELL_MAGIC) lookup->body_of = magic_name_in(part.span);
     }
 }
 
@@ -152,11 +145,13 @@ static void search(Lookup *lookup, Query query, SymbolRefs *found) {
         const Symbols *symbols = layer(lookup, index);
         for (size_t i = 0; i < symbols->len; i++) {
             // Of locals, the latest is the one in force.
-            const Symbol *symbol = &symbols->items[index ? i : symbols->len - 1 - i];
-            bool is_being_typed = !query.whole && index < 2 && symbol->offset == lookup->word_start;
+            const Symbol *symbol =
+                &symbols->items[index == LAYER_LOCALS ? symbols->len - 1 - i : i];
+            bool is_being_typed =
+                !query.whole && index <= LAYER_CELL && symbol->offset == lookup->word_start;
             if (is_being_typed || !matches(lookup, symbol, &query)) continue;
             vec_push(found, symbol);
-            if (query.whole && !index) return;
+            if (query.whole && index == LAYER_LOCALS) return;
         }
     }
 }

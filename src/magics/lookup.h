@@ -32,5 +32,3 @@ const Token *lookup_opener(const Token *closer);
 // members if that is a ., a -> or a ::. The nearest declarations come first, and hide the others.
 // The caller frees the list.
 SymbolRefs lookup_symbols(Lookup *lookup, const Token *before, Str name, bool whole);
-// The name of the magic that the line calls.
-Str lookup_magic_name(Span line);

@@ -45,6 +45,15 @@ static void consider(Suggestion *suggestion, const char *words) {
     }
 }
 
+Str magic_name_in(Span line) {
+    Str text = span_text(line);
+    if (str_starts(text, "!")) return str_slice(text, 0, 1);
+    size_t start = str_starts(text, "%%") ? 2 : 1, end = start;
+    while (end < text.len && (isalnum((unsigned char)text.data[end]) || text.data[end] == '_'))
+        end++;
+    return str_slice(text, start, end);
+}
+
 const Magic *magic_find(Str name) {
     for (const Magic *const *magic = magic_table; *magic; magic++)
         if (str_among(name, (*magic)->name)) return *magic;
@@ -79,13 +88,12 @@ const GivenOption *magic_option(const MagicCall *call, const char *name) {
 }
 
 bool magic_usage_error(MagicCall *call, const char *format, ...) {
-    Failure *failure = call->execution->failure;
     Buf message = {0};
     va_list args;
     va_start(args, format);
     buf_vprintf(&message, format, args);
     va_end(args);
-    failure_set(failure, "UsageError", "%s", buf_text(&message));
+    failure_set(call->execution->failure, "UsageError", "%s", buf_text(&message));
     buf_free(&message);
     return false;
 }
@@ -200,7 +208,7 @@ static bool take_option(MagicCall *call, const Magic *magic, Str *rest, Sources 
 
 static bool parse_options(MagicCall *call, const Magic *magic, Sources *made) {
     Str rest = skip_blanks(span_text(call->rest));
-    if (magic->options && (str_starts(rest, "\xe2\x80\x93") || str_starts(rest, "\xe2\x80\x94")))
+    if (magic->options && (str_starts(rest, "\u2013") || str_starts(rest, "\u2014")))
         return magic_usage_error(
             call, "the option begins with a typographic dash (%.3s); type - or -- instead",
             rest.data);
@@ -259,23 +267,19 @@ static bool call_named(MagicCall *call, Str name) {
 
 bool magic_dispatch(Session *session, Execution *execution, Span line, Span *body) {
     Arena arena = {0};
-    Str text = span_text(line);
+    Str text = span_text(line), name = magic_name_in(line);
     MagicCall call = {.session = session,
                       .engine = session->engine,
                       .execution = execution,
                       .arena = &arena,
                       .rest = line,
                       .is_cell = str_starts(text, "%%")};
-    size_t start = str_starts(text, "!") ? 0 : 1 + call.is_cell, end = start ? start : 1;
-    while (start && end < text.len &&
-           (isalnum((unsigned char)text.data[end]) || text.data[end] == '_'))
-        end++;
-    call.rest.start += end;
+    call.rest.start += (size_t)(name.data - text.data) + name.len;
     if (call.is_cell) {
         call.body = *body;
         body->start = body->end;
     }
-    bool ok = call_named(&call, str_slice(text, start, end));
+    bool ok = call_named(&call, name);
     vec_free(&call.options);
     arena_free(&arena);
     return ok;

@@ -46,6 +46,8 @@ typedef struct {
 // Every magic, ending in NULL.
 extern const Magic *const magic_table[];
 
+// The name that a magic line begins with, without the %.
+Str magic_name_in(Span line);
 // By name or alias, without the %; NULL when there is none.
 const Magic *magic_find(Str name);
 // Appends its usage, description and options.

@@ -150,11 +150,11 @@ static bool time_executable(const Program *program, const char *executable) {
     enum { RUNS = 7 };
     MagicCall *call = program->call;
     Moments seconds = {0};
-    for (bool ok = true; seconds.count < RUNS;) {
+    while (seconds.count < RUNS) {
         Buf output = {0};
         double start = clock_seconds();
-        ok = shell_run(call, (SubprocessSpec){.argv = (const char *[]){executable, NULL}},
-                       str_from("the program"), &output);
+        bool ok = shell_run(call, (SubprocessSpec){.argv = (const char *[]){executable, NULL}},
+                            str_from("the program"), &output);
         moments_add(&seconds, clock_seconds() - start);
         if (!ok) buf_printf(&call->execution->failure->message, "\n%s", buf_text(&output));
         buf_free(&output);

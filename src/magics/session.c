@@ -1,3 +1,4 @@
+// A cell is cut into stretches of code, which go to the engine, and magic lines (magic.c).
 #include "magics/session_state.h"
 
 #include "magics/magic.h"

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { MAX_POINTS = 1000 };
+enum { MAX_POINTS = 1000, MAX_NESTING = 8 };
 
 static bool is_identifier(Str name) {
     for (size_t i = 0; i < name.len; i++)
@@ -71,7 +71,7 @@ static double read_shift(const char **text, int depth);
 static double read_operand(const char **text, int depth) {
     double value = NAN;
     *text += strspn(*text, " ");
-    if (**text == '(' && depth < 8) {
+    if (**text == '(' && depth < MAX_NESTING) {
         ++*text;
         value = read_shift(text, depth + 1);
         if (**text != ')') return NAN;

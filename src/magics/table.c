@@ -1,3 +1,4 @@
+// The list of magics. Each is defined in the file of its subject.
 #include "magics/magic.h"
 
 // In the order that %lsmagic shows.
