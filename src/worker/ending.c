@@ -2,30 +2,30 @@
 
 #include "base/alloc.h"
 
-#include <stdbool.h>
+#include <stdatomic.h>
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *object);
 
 typedef struct {
     void (*function)(void *);
     void *argument;
+    size_t cell;
 } Handler;
 
-static bool is_ending;
+static atomic_size_t running_cell;
 
 static void run_handler(void *context) {
     Handler handler = *(Handler *)context;
     free(context);
-    if (!is_ending) handler.function(handler.argument);
+    if (handler.cell == running_cell) handler.function(handler.argument);
 }
 
 int ending_register(void (*function)(void *), void *argument, void *object) {
     Handler *handler = alloc_zeroed(sizeof *handler);
-    *handler = (Handler){function, argument};
+    *handler = (Handler){function, argument, running_cell};
     return __cxa_atexit(run_handler, handler, object);
 }
 
-void ending_exit(void) {
-    is_ending = true;
-    exit(0);
+void ending_drop_handlers(void) {
+    running_cell++;
 }

@@ -23,15 +23,6 @@ static void *newest_version(void *context, const char *symbol, void *own, void *
     return own ? NULL : dlsym(RTLD_DEFAULT, symbol);
 }
 
-// Or the loader would run a program's destructors a second time, when the worker exits.
-static void hide_finalizers(Loaded *object) {
-    for (Elf64_Dyn *entry = object->map->l_ld; entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag != DT_FINI_ARRAYSZ) continue;
-        object->finalizer_bytes = entry->d_un.d_val;
-        entry->d_un.d_val = 0;
-    }
-}
-
 bool loaded_open(Loaded *object, const char *path, bool lazy, Buf *why) {
     object->handle = dlopen(path, lazy ? RTLD_LAZY : RTLD_NOW);
     if (!object->handle || dlinfo(object->handle, RTLD_DI_LINKMAP, (void *)&object->map) != 0) {
@@ -39,7 +30,6 @@ bool loaded_open(Loaded *object, const char *path, bool lazy, Buf *why) {
         return false;
     }
     if (!dynamic_value(object, DT_VERSYM)) loaded_bind(object, newest_version, NULL);
-    hide_finalizers(object);
     uintptr_t base = object->map->l_addr;
     const Elf64_Ehdr *head = (const Elf64_Ehdr *)base;
     const Elf64_Phdr *segments = (const Elf64_Phdr *)(base + head->e_phoff);
@@ -83,6 +73,11 @@ void loaded_initialize(const Loaded *object, size_t bytes) {
 
 void loaded_finalize(const Loaded *object) {
     const Hook *hooks = dynamic_address(object, DT_FINI_ARRAY);
-    for (size_t i = object->finalizer_bytes / sizeof *hooks; i > 0; i--)
+    for (size_t i = dynamic_value(object, DT_FINI_ARRAYSZ) / sizeof *hooks; i > 0; i--)
         hooks[i - 1]();
+}
+
+void loaded_drop_finalizers(const Loaded *object) {
+    for (Elf64_Dyn *entry = object->map->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_FINI_ARRAYSZ) entry->d_un.d_val = 0;
 }

@@ -1,5 +1,6 @@
 // A cell's shared object in memory. It is never unloaded: variables live in it, and pointers to
-// its code and strings may be kept anywhere.
+// its code and strings may be kept anywhere. It is linked without RELRO, so its tables can be
+// rewritten.
 #pragma once
 
 #include "base/str.h"
@@ -9,7 +10,6 @@
 typedef struct {
     void *handle;
     struct link_map *map;
-    size_t finalizer_bytes;
 } Loaded;
 
 // Runs none of its code. False with the loader's reason in `why`.
@@ -25,3 +25,5 @@ void loaded_bind(const Loaded *object, Resolver *resolve, void *context);
 void loaded_initialize(const Loaded *object, size_t bytes);
 // Its destructors and atexit functions.
 void loaded_finalize(const Loaded *object);
+// Keeps the loader from running those when the worker exits.
+void loaded_drop_finalizers(const Loaded *object);

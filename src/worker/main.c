@@ -2,7 +2,6 @@
 #include "base/channel.h"
 #include "base/subprocess.h"
 #include "worker/console.h"
-#include "worker/ending.h"
 #include "worker/guard.h"
 #include "worker/run.h"
 #include "worker/runtime.h"
@@ -32,5 +31,5 @@ int main(int argc, char **argv) {
         json_decref(request);
         buf_free(&image);
     }
-    ending_exit();
+    return 0;
 }

@@ -221,6 +221,8 @@ void run_cell(const json_t *request, Str image) {
         run_loaded(&run, done, &outcome);
     else
         outcome_set(&outcome, "LinkError", NULL, "%s", buf_text(&why));
+    ending_drop_handlers();
+    if (run.object.map) loaded_drop_finalizers(&run.object);
     json_object_set_new(done, "loaded", json_boolean(run.object.handle));
     report(done, &outcome);
     buf_free(&why);
