@@ -122,6 +122,20 @@ def test_a_whole_program(kernel):
     assert "of 3 runs" in shown(result)
 
 
+@pytest.mark.parametrize("ending", ["return 0", "exit(0)"])
+def test_a_forked_child_does_not_go_on_measuring(kernel, ending):
+    result = kernel.ok(
+        "%%benchmark -n 2 -w 1 --no-plot\n#include <sys/wait.h>\n#include <unistd.h>\n"
+        'int main() { FILE *log = fopen("forks.txt", "a"); fprintf(log, "%d ", getpid());\n'
+        f"fclose(log); if (fork() == 0) {ending}; wait(nullptr); }}"
+    )
+    log = kernel.directory / "forks.txt"
+    processes = set(log.read_text().split())
+    log.unlink()
+    assert len(processes) == 1
+    assert "of 2 runs" in shown(result)
+
+
 def test_two_modes_are_pointed_out(kernel):
     text = shown(kernel.ok("%benchmark -n 40 --no-plot --setup ';' nap(runs++ % 2 ? 40 : 0.1);"))
     assert "two modes" in text

@@ -40,8 +40,12 @@ static struct {
     volatile sig_atomic_t interrupted, trapping, trapped_other_thread;
 } guard;
 
-static bool on_main_thread(void) {
+bool guard_on_main_thread(void) {
     return gettid() == guard.process;
+}
+
+bool guard_in_forked_child(void) {
+    return getpid() != guard.process;
 }
 
 static bool holds(const Code *code, uintptr_t address) {
@@ -95,14 +99,14 @@ static _Noreturn void die(const Outcome *outcome) {
                         outcome->frames.offsets[i]);
     len += snprintf(text + len, sizeof text - (size_t)len, "]}");
     fflush_unlocked(stdout);
-    if (getpid() == guard.process)
+    if (!guard_in_forked_child())
         channel_send_text(SUBPROCESS_CHANNEL_FD, (Str){text, (size_t)len},
                           str_from(outcome->message));
     _exit(EXIT_FAILURE);
 }
 
 static _Noreturn void leave(const Outcome *outcome) {
-    if (!guard.outcome || !on_main_thread()) die(outcome);
+    if (!guard.outcome || !guard_on_main_thread()) die(outcome);
     *guard.outcome = *outcome;
     siglongjmp(guard.landing, 1);
 }
@@ -120,10 +124,10 @@ static void on_trap(void) {
     static const Outcome interrupted = {.error = "Interrupted",
                                         .message = "the cell was interrupted"};
     const struct timespec moment = {.tv_nsec = 2000000};
-    if (!on_main_thread()) guard.trapped_other_thread = true;
+    if (!guard_on_main_thread()) guard.trapped_other_thread = true;
     // Other threads may be using the stack that a jump would give up; give them time to show.
     nanosleep(&moment, NULL);
-    if (!on_main_thread() || !guard.trapping) return;
+    if (!guard_on_main_thread() || !guard.trapping) return;
     if (guard.trapped_other_thread) die(&interrupted);
     leave(&interrupted);
 }
@@ -254,7 +258,7 @@ bool guard_call(void (*function)(void *), void *argument, Outcome *outcome) {
         guard.outcome = outcome;
         function(argument);
         // A child that the code forked ends here, and must not answer in the worker's place.
-        if (getpid() != guard.process) exit(EXIT_SUCCESS);
+        if (guard_in_forked_child()) exit(EXIT_SUCCESS);
         returned = true;
     }
     guard.outcome = NULL;
@@ -267,7 +271,7 @@ bool worker_interrupted(void) {
 }
 
 void guard_exit(int status) {
-    if (!guard.outcome || !on_main_thread()) exit(status);
+    if (!guard.outcome || !guard_on_main_thread()) exit(status);
     leave(&(Outcome){.exited = true, .status = status, .frames = guard_frames()});
 }
 

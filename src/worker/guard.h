@@ -30,6 +30,10 @@ void guard_begin_cell(void);
 // False if the function did not return; `outcome` then says why.
 bool guard_call(void (*function)(void *), void *argument, Outcome *outcome);
 
+// False in a forked child, too.
+bool guard_on_main_thread(void);
+bool guard_in_forked_child(void);
+
 Frames guard_frames(void);
 json_t *frames_to_json(const Frames *frames);
 

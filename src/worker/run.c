@@ -35,7 +35,7 @@ typedef struct {
 static Run *current;
 
 static _Noreturn void exit_from_cell(int status) {
-    if (status == 0 && current && current->after_main && gettid() == getpid())
+    if (status == 0 && current && current->after_main && guard_on_main_thread())
         longjmp(*current->after_main, 1);
     guard_exit(status);
 }
@@ -124,7 +124,7 @@ static void run_main(size_t times) {
         optind = 0; // getopt starts afresh
         int status =
             current->main((int)current->arguments.len - 1, current->arguments.items, environ);
-        if (status != 0) guard_exit(status);
+        if (status != 0 || guard_in_forked_child()) guard_exit(status);
     }
     current->after_main = NULL;
 }
