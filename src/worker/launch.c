@@ -1,3 +1,5 @@
+// <<<...>>> becomes cudacell_configure and then a stub's cudacell_launch. A failure is explained at
+// once, while the shape and the stack are at hand, and is forgotten if the code asks for the error.
 #include "worker/launch.h"
 
 #include "base/alloc.h"
@@ -47,6 +49,7 @@ char *worker_take_unread_error(void) {
     return buf_take(&launches.unread.failure.reason);
 }
 
+// For each error that the code is given. cudacell_dropped takes it back if the code did not look.
 static cudaError_t tell(cudaError_t error) {
     launches.last_told_first = error == cudaErrorAssert && !launches.unread.read_assertion;
     launches.unread.read_assertion |= error == cudaErrorAssert;
@@ -131,15 +134,19 @@ static void explain_launch(Buf *out, const void *kernel, const Shape *shape, cud
     }
 }
 
+static void move_to_front(Launched *recent, Launched kernel) {
+    size_t old = 0;
+    while (old + 1 < RECENT_KERNELS && recent[old].handle != kernel.handle)
+        old++;
+    memmove(recent + 1, recent, old * sizeof kernel);
+    recent[0] = kernel;
+}
+
 static cudaError_t note_launch(Launched kernel, const Shape *shape, cudaError_t error) {
     Unread *failure = &launches.unread.failure;
-    if (!error && launches.recent[0].handle != kernel.handle) {
-        size_t old = 0;
-        while (old + 1 < RECENT_KERNELS && launches.recent[old].handle != kernel.handle)
-            old++;
-        memmove(launches.recent + 1, launches.recent, old * sizeof kernel);
-        launches.recent[0] = kernel;
-    } else if (error && !failure->reason.len) {
+    if (!error) {
+        move_to_front(launches.recent, kernel);
+    } else if (!failure->reason.len) {
         failure->frames = guard_frames();
         buf_puts(&failure->reason, "the launch of ");
         add_kernel_name(&failure->reason, kernel);

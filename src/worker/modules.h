@@ -5,8 +5,8 @@
 #include "worker/loaded.h"
 #include "worker/runtime.h"
 
-// Registers the request's "kernels" and "symbols" from `image`, which may be empty, and points the
-// object's "stubs" at their kernels. False with the reason in `why`.
+// Registers the kernels and "symbols" that the request has in `image`, which may be empty, and
+// points all its "stubs" at their kernels. False with the reason in `why`.
 bool modules_register(const json_t *request, Str image, const Loaded *object, Buf *why);
 // Where the object's reference to a kernel or a device variable leads, or NULL for other symbols.
 void *modules_resolve(const json_t *request, const char *name);

@@ -1,3 +1,5 @@
+// A cell's object is loaded, and its references are pointed at kernels, variables and stand-ins.
+// Only then do its constructors and its code run, under the guard and any instrument.
 #include "worker/run.h"
 
 #include "base/alloc.h"
@@ -68,14 +70,16 @@ static const struct {
     {"cudaDeviceReset", (void *)modules_reset_device},
 };
 
+static bool is_in_std(Str mangled) {
+    return str_starts(mangled, "_ZNSt") || str_starts(mangled, "_ZSt");
+}
+
 static void *resolve(void *context, const char *symbol, void *own, void **slot) {
     const Run *run = context;
     void *target = modules_resolve(run->request, symbol);
     if (target) return target;
     // A user's `step` or `index` must not bind to the C library's; the C++ library's objects must.
-    if (own)
-        return str_starts(str_from(symbol), "_ZNSt") || str_starts(str_from(symbol), "_ZSt") ? NULL
-                                                                                             : own;
+    if (own) return is_in_std(str_from(symbol)) ? NULL : own;
     for (size_t i = 0; i < countof(stand_ins); i++)
         if (strcmp(symbol, stand_ins[i].symbol) == 0) return stand_ins[i].function;
     return variables_resolve(symbol, slot);

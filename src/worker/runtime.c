@@ -98,8 +98,10 @@ json_t *runtime_open(const RuntimeChoice *choice) {
 }
 
 static bool is_nearly_full(void) {
+    enum { LEAST_FREE_PERCENT = 10 };
     size_t available = 0, total = 0;
-    return runtime.cudaMemGetInfo(&available, &total) != cudaSuccess || available < total / 10;
+    return runtime.cudaMemGetInfo(&available, &total) != cudaSuccess ||
+           available < total * LEAST_FREE_PERCENT / 100;
 }
 
 void runtime_await_first_cell(int channel) {

@@ -1,3 +1,5 @@
+// A value lives in the object of the cell that declared it. Stored functions reach it through
+// their symbol references, the slots, which are pointed at each new value of the same type.
 #include "worker/variables.h"
 
 #include "base/alloc.h"
@@ -110,7 +112,6 @@ json_t *variables_take_new(void) {
 }
 
 void variables_destroy(json_int_t generation) {
-
     Value *value = (size_t)generation < store.values.len ? store.values.items[generation] : NULL;
     if (!value) return;
     store.values.items[generation] = NULL;
