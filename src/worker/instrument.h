@@ -17,7 +17,7 @@ typedef struct {
     // Returns the reply to the magic, as a new reference. The worker synchronises afterwards.
     json_t *(*measure)(const json_t *request, const Subject *subject);
     // Undoes what `measure` had set up when a fault or an interrupt jumped out of it. Returns a
-    // reply with what was measured so far, or NULL.
+    // reply with what was measured so far, or NULL. Absent when there is nothing to undo.
     json_t *(*abandon)(void);
 } Instrument;
 

@@ -20,12 +20,15 @@ enum { TRIAL_RUNS = 5, MAX_LOOPS = 1 << 30 };
 static const double DEFAULT_SECONDS = 1;
 // Shares of the time allowed.
 static const double WARM_UP_SHARE = 0.04, PASS_SHARE = 0.4;
-// The standard error of the mean, relative to it, at which an estimate has settled.
-static const double SETTLED_ERROR = 0.001;
+// A first run that takes more than this share is not followed by warm-up or looping.
+static const double LONG_RUN_SHARE = 0.25;
+// An estimate has settled when its relative standard error is this low, after this share of a pass.
+static const double SETTLED_ERROR = 0.001, SETTLED_MIN_SHARE = 0.25;
 // A host-only sample is looped to this length, so that reading the clock adds about 0.01%.
 static const double LOOPED_SECONDS = 0.5e-3;
 // Serial tracing cannot read lower for kernels this short.
 static const double SHORT_KERNEL_SECONDS = 5e-6;
+static const double LEAST_PATIENCE_SECONDS = 5e-3;
 
 typedef struct {
     Vec(double) samples;
@@ -37,7 +40,7 @@ typedef struct {
     json_t *reply;
     double runs, warmups, max_time; // as asked for, or NaN
     double seconds;                 // the time allowed
-    bool wants_cold, cold, host_only;
+    bool wants_cold, cold, host_only, runs_long;
     bool stopped; // by a fault, a problem or an interrupt
     size_t loops;
     GpuTimer timer;
@@ -58,7 +61,7 @@ static const char *number_requirement(const char *name, double value) {
     bool is_runs = strcmp(name, "-n") == 0;
     if (!is_runs && strcmp(name, "-w") != 0)
         return isfinite(value) && value > 0 ? NULL : "a number above 0";
-    if (value == floor(value) && value >= is_runs && value <= MAX_RUNS) return NULL;
+    if (value == floor(value) && value >= (is_runs ? 1 : 0) && value <= MAX_RUNS) return NULL;
     return is_runs ? "a whole number from 1 to 1000000" : "a whole number from 0 to 1000000";
 }
 
@@ -131,7 +134,7 @@ static bool pass_is_done(const Benchmark *benchmark, const Pass *pass, double sp
     if (!isnan(benchmark->runs))
         return count >= benchmark->runs || (out_of_time && !isnan(benchmark->max_time));
     double error = moments_stdev(&pass->moments) / sqrt(fmax(count, 1));
-    bool settled = spent_share >= 0.25 && count >= SETTLED_MIN_RUNS &&
+    bool settled = spent_share >= SETTLED_MIN_SHARE && count >= SETTLED_MIN_RUNS &&
                    error <= SETTLED_ERROR * pass->moments.mean;
     return out_of_time || settled || count >= AUTOMATIC_MAX_RUNS;
 }
@@ -150,7 +153,7 @@ static double run_first(Benchmark *benchmark) {
     double start = clock_seconds(), seconds = 0;
     if (benchmark->timer.obstacle) {
         sample_wall(benchmark, &seconds);
-        benchmark->timer.patience = 2 * seconds + 0.005;
+        benchmark->timer.patience = 2 * seconds + LEAST_PATIENCE_SECONDS;
     } else if (sample_gpu(benchmark, &seconds)) {
         benchmark->host_only = benchmark->timer.operations == 0;
     }
@@ -162,12 +165,12 @@ static double run_first(Benchmark *benchmark) {
 }
 
 // The first run was one of them. Automatic warm-up is by time, for clocks to rise.
-static void warm_up(Benchmark *benchmark, Sampler *sample, double first_run) {
+static void warm_up(Benchmark *benchmark, Sampler *sample) {
     double allowed = WARM_UP_SHARE * fmin(benchmark->seconds, DEFAULT_SECONDS), ignored = 0;
     double start = clock_seconds();
     for (size_t done = 1;; done++) {
         bool enough = isnan(benchmark->warmups)
-                          ? first_run > benchmark->seconds / 4 || clock_seconds() - start > allowed
+                          ? benchmark->runs_long || clock_seconds() - start > allowed
                           : (double)done >= benchmark->warmups;
         if (enough || !sample(benchmark, &ignored)) return;
     }
@@ -223,22 +226,22 @@ static void choose_loops(Benchmark *benchmark) {
 
 static void measure_all(Benchmark *benchmark) {
     bool on_gpu = worker_on_gpu();
-    benchmark->timer.patience = 0.005;
+    benchmark->timer.patience = LEAST_PATIENCE_SECONDS;
     gpu_timer_open(&benchmark->timer);
-    double first_run = run_first(benchmark);
+    benchmark->runs_long = run_first(benchmark) > LONG_RUN_SHARE * benchmark->seconds;
     if (benchmark->stopped) return;
     worker_mute(true);
 
     bool traced = on_gpu && !benchmark->host_only;
     if (traced) {
-        warm_up(benchmark, sample_gpu, first_run);
+        warm_up(benchmark, sample_gpu);
         measure_gpu(benchmark);
     }
     gpu_timer_close(&benchmark->timer);
 
     if (benchmark->host_only) benchmark->cold = false;
-    if (!traced || isnan(benchmark->warmups)) warm_up(benchmark, sample_wall, first_run);
-    if (benchmark->host_only && !benchmark->subject->setup && first_run < benchmark->seconds / 4)
+    if (!traced || isnan(benchmark->warmups)) warm_up(benchmark, sample_wall);
+    if (benchmark->host_only && !benchmark->subject->setup && !benchmark->runs_long)
         choose_loops(benchmark);
     run_pass(benchmark, &benchmark->wall, sample_wall,
              (traced ? 1 : 2) * PASS_SHARE * benchmark->seconds);

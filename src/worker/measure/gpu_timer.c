@@ -59,9 +59,10 @@ static bool run_between_events(GpuTimer *timer, const Subject *subject, double *
 }
 
 void gpu_timer_open(GpuTimer *timer) {
+    enum { EMPTY_RUNS = 5 };
     timer->obstacle = trace_start(TRACE_DEVICE_WORK);
     if (!timer->obstacle) return;
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < EMPTY_RUNS; i++) {
         double seconds = 0;
         run_between_events(timer, NULL, &seconds);
         timer->empty_seconds = i ? fmin(timer->empty_seconds, seconds) : seconds;

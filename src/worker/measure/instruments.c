@@ -17,11 +17,7 @@ static json_t *time_once(const json_t *request, const Subject *subject) {
     return json_pack("{sf sf}", "wall", wall, "host", returned - start);
 }
 
-static json_t *nothing_to_undo(void) {
-    return NULL;
-}
-
-const Instrument instrument_time = {"time", time_once, nothing_to_undo};
+const Instrument instrument_time = {.name = "time", .measure = time_once};
 
 const Instrument *instrument_find(Str name) {
     static const Instrument *const instruments[] = {&instrument_time, &instrument_benchmark,
