@@ -4,6 +4,7 @@
 #include "report/counter_lines.h"
 
 #include "base/utf8.h"
+#include "report/counters.h"
 #include "report/format.h"
 
 enum {
@@ -13,8 +14,6 @@ enum {
     MAX_SOURCE_COLUMNS = 80,
     MAX_NAME_COLUMNS = 200,
     TAB_COLUMNS = 4,
-    SECTOR_BYTES = 32,
-    COALESCED_SECTORS = 4, // a warp of floats; a request that takes no more is never wasteful
 };
 
 static const struct {
@@ -55,25 +54,21 @@ typedef struct {
     size_t number;
 } Listing;
 
-static double count_of(const json_t *item, const char *key) {
-    return json_get_number(json_object_get(item, "counters"), key);
-}
-
 // What was spent beyond the need, where that at least doubles it.
 static double excess(double spent, double needed) {
     return spent >= 2 * needed ? spent - needed : 0;
 }
 
 static double excess_sectors(const json_t *item, const char *direction) {
-    double requests = count_of(item, format_short("global_%s_requests", direction).text);
-    double bytes = count_of(item, format_short("global_%s_bytes", direction).text);
-    double sectors = count_of(item, format_short("global_%s_sectors", direction).text);
+    double requests = counter(item, format_short("global_%s_requests", direction).text);
+    double bytes = counter(item, format_short("global_%s_bytes", direction).text);
+    double sectors = counter(item, format_short("global_%s_sectors", direction).text);
     return sectors > COALESCED_SECTORS * requests ? excess(sectors, bytes / SECTOR_BYTES) : 0;
 }
 
 static double excess_passes(const json_t *item, const char *direction) {
-    double requests = count_of(item, format_short("shared_%s_requests", direction).text);
-    double conflicts = count_of(item, format_short("shared_%s_bank_conflicts", direction).text);
+    double requests = counter(item, format_short("shared_%s_requests", direction).text);
+    double conflicts = counter(item, format_short("shared_%s_bank_conflicts", direction).text);
     return excess(requests + conflicts, requests);
 }
 
@@ -106,7 +101,7 @@ static int compare_places(const void *left, const void *right) {
 static void rank(Ranking *ranking, const json_t *item) {
     Ranked ranked = {item, ranking->len, waste_of(item), 0};
     for (size_t i = 0; i < countof(columns); i++)
-        ranked.work += count_of(item, columns[i].key);
+        ranked.work += counter(item, columns[i].key);
     vec_push(ranking, ranked);
 }
 
@@ -196,7 +191,7 @@ static void add_counted_line(Listing *listing, const Ranked *line) {
     }
     for (size_t i = 0; i < countof(columns); i++) {
         if (!json_get_number(listing->totals, columns[i].key)) continue;
-        double count = count_of(line->item, columns[i].key);
+        double count = counter(line->item, columns[i].key);
         table_cell(&listing->table, count ? format_count(count).text : "");
     }
 }

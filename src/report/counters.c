@@ -2,7 +2,6 @@
 // that no kernel has a figure for is left out, which is how one table serves both devices.
 #include "report/counters.h"
 
-#include "base/utf8.h"
 #include "report/format.h"
 #include "report/page.h"
 
@@ -116,12 +115,8 @@ static void add_table(Page *page, const json_t *rows, const Column *columns) {
         table_column(&table, (*column)->heading, ALIGN_RIGHT);
     for (size_t i = 0; i < json_array_size(rows) && i < SHOWN_KERNELS; i++) {
         const json_t *row = json_array_get(rows, i);
-        Str name = json_get_str(row, "name");
-        size_t cut = utf8_offset(name, SHOWN_NAME);
-        char *shown = alloc_printf("%.*s%s", (int)cut, name.data, cut < name.len ? "…" : "");
         table_row(&table, false);
-        table_cell(&table, shown);
-        free(shown);
+        table_name(&table, json_get_str(row, "name"), SHOWN_NAME);
         vec_each (column, &filled)
             table_cell(&table, cell_text(row, *column).text);
     }

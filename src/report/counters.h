@@ -13,7 +13,10 @@ double counters_launches(const json_t *reply, const char *key);
 // unless counters were asked for.
 void counters_show(Frontend *frontend, json_t *reply, bool on_gpu);
 
-// The rest takes rows of "kernels". A counter is 0 when it was not counted.
+// A warp of floats takes four sectors; a request that takes no more is never wasteful.
+enum { SECTOR_BYTES = 32, COALESCED_SECTORS = 4 };
+
+// The rest takes rows of "kernels", and `counter` their lines too. It is 0 if not counted.
 double counter(const json_t *row, const char *key);
 // A new list with a sentence for each fault, those of the slowest kernels first.
 json_t *counters_advice(const json_t *rows, bool on_gpu);

@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum { MOST_SENTENCES = 6, LONGEST_NAME = 80 };
-enum { SECTOR_BYTES = 32, SECTORS_OF_A_WARP = 4 }; // when each thread takes four bytes
 // Below this many requests or instructions, a kernel is too small for a fault to matter.
 enum { FEWEST_REQUESTS = 32 };
 // Without a GPU to ask: fewer blocks than a modest one has multiprocessors, each with much to do.
@@ -42,7 +41,7 @@ static void uncoalesced_access(Buf *out, const json_t *row, bool on_gpu) {
         double requests = counter(row, format_short("global_%s_requests", kinds[i]).text);
         double sectors = counter(row, format_short("global_%s_sectors", kinds[i]).text);
         double bytes = counter(row, format_short("global_%s_bytes", kinds[i]).text);
-        double needed = fmax(requests * SECTORS_OF_A_WARP, bytes / SECTOR_BYTES);
+        double needed = fmax(requests * COALESCED_SECTORS, bytes / SECTOR_BYTES);
         if (requests < FEWEST_REQUESTS || sectors < 1.9 * needed || sectors - needed < all / 5)
             continue;
         buf_printf(out, "%s %ss take %.1f sectors a request where %.0f would do",

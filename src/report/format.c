@@ -75,9 +75,7 @@ Short format_percent(double fraction) {
 Short format_count(double count) {
     if (!(count >= 0 && count < 1e18)) return format_short("%g", count);
     Short digits = format_short("%.0f", count), result = {0};
-    size_t len = 0, left = 0;
-    while (digits.text[left])
-        left++;
+    size_t len = 0, left = strlen(digits.text);
     for (const char *digit = digits.text; *digit; digit++) {
         result.text[len++] = *digit;
         if (--left && left % 3 == 0) result.text[len++] = ',';

@@ -29,6 +29,13 @@ void table_cell(Table *table, const char *text) {
     if (row->cells.len < table->columns.len) vec_push(&row->cells, single_line(text));
 }
 
+void table_name(Table *table, Str name, size_t length) {
+    Buf shown = {0};
+    page_shorten(&shown, name, length);
+    table_cell(table, buf_text(&shown));
+    buf_free(&shown);
+}
+
 void table_remark(Table *table, const char *text) {
     table_cell(table, text);
     vec_last(&table->rows).spans = true;
@@ -52,6 +59,17 @@ void page_pad(Buf *out, const char *text, size_t width, Align align) {
     if (align == ALIGN_RIGHT) buf_repeat(out, ' ', spare);
     buf_puts(out, text);
     if (align != ALIGN_RIGHT) buf_repeat(out, ' ', spare);
+}
+
+void page_shorten(Buf *out, Str text, size_t length) {
+    size_t cut = utf8_offset(text, length);
+    buf_printf(out, "%.*s%s", (int)cut, text.data, cut < text.len ? "…" : "");
+}
+
+void page_end_line(Buf *out) {
+    while (str_ends(buf_str(out), " "))
+        buf_truncate(out, out->len - 1);
+    buf_putc(out, '\n');
 }
 
 void page_bar(Buf *out, double fraction, size_t width) {
@@ -102,9 +120,7 @@ static void add_text_table(Buf *text, const Table *table) {
                      table->columns.items[i]);
             buf_puts(text, "   ");
         }
-        while (str_ends(buf_str(text), " "))
-            buf_truncate(text, text->len - 1);
-        buf_putc(text, '\n');
+        page_end_line(text);
     }
     buf_putc(text, '\n');
     free(widths);

@@ -1,7 +1,6 @@
 // A sentence on the whole run, and a table each for kernels, transfers and ranges.
 #include "report/profile.h"
 
-#include "base/utf8.h"
 #include "report/format.h"
 #include "report/page.h"
 #include "report/result.h"
@@ -64,13 +63,6 @@ typedef struct {
     void (*add_own_cells)(Table *table, const json_t *row);
 } Section;
 
-static void add_name_cell(Table *table, Str name) {
-    size_t cut = utf8_offset(name, SHOWN_NAME);
-    char *shown = alloc_printf("%.*s%s", (int)cut, name.data, cut < name.len ? "…" : "");
-    table_cell(table, shown);
-    free(shown);
-}
-
 static void add_section(Page *page, const Profile *profile, const Section *section) {
     const json_t *rows = json_object_get(profile->reply, section->key);
     size_t count = json_array_size(rows);
@@ -90,7 +82,7 @@ static void add_section(Page *page, const Profile *profile, const Section *secti
         const json_t *row = json_array_get(rows, i);
         double seconds = json_get_number(row, "time"), calls = json_get_number(row, "calls");
         table_row(&table, false);
-        add_name_cell(&table, json_get_str(row, "name"));
+        table_name(&table, json_get_str(row, "name"), SHOWN_NAME);
         table_cell(&table, format_count(calls).text);
         table_cell(&table, format_seconds(seconds).text);
         table_cell(&table, share(seconds, whole).text);

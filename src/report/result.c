@@ -46,7 +46,11 @@ void result_list_free(ResultList *list) {
 }
 
 const Samples *result_samples(const Result *result) {
-    return result->gpu.count ? &result->gpu : &result->wall;
+    return result_samples_in(result->gpu.count > 0, result);
+}
+
+Short result_median_text(bool gpu, const Result *result) {
+    return format_seconds_in(result->unit, result_samples_in(gpu, result)->summary.median);
 }
 
 double result_work(const Result *result, const char *option) {

@@ -12,7 +12,7 @@ typedef struct {
     Summary summary;
 } Samples;
 
-// Owns all that it points to.
+// Owns all that it points to, except the unit.
 typedef struct {
     char *name;
     json_t *params; // a sweep's names, each with a number or a string
@@ -35,6 +35,11 @@ void result_list_free(ResultList *list);
 static inline bool result_is_timed(const Result *result) {
     return result->wall.count > 0 || result->gpu.count > 0;
 }
+static inline const Samples *result_samples_in(bool gpu, const Result *result) {
+    return gpu ? &result->gpu : &result->wall;
+}
+// The median of those, in the result's unit.
+Short result_median_text(bool gpu, const Result *result);
 // GPU time where there is one, and else wall time.
 const Samples *result_samples(const Result *result);
 // The value of --bytes, --flops or --items; 0 when it was not given.

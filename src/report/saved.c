@@ -139,7 +139,7 @@ static bool judge(const json_t *entry, const Result *result, double tolerance, B
     }
     bool gpu = result->gpu.count && saved_median(entry, "gpu") > 0;
     double before = saved_median(entry, gpu ? "gpu" : "wall");
-    double now = (gpu ? &result->gpu : &result->wall)->summary.median;
+    double now = result_samples_in(gpu, result)->summary.median;
     buf_printf(report, " is %s %s than saved: %s median %s, against %s\n",
                format_percent(now > before ? now / before - 1 : before / now - 1).text,
                now > before ? "slower" : "faster", gpu ? "GPU" : "wall",

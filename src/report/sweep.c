@@ -69,7 +69,7 @@ void sweep_show_progress(Frontend *frontend, Sweep *sweep, const Result *next, s
 // NaN for a point without a time.
 static double seconds_at(const View *view, size_t point) {
     if (point >= view->count) return NAN;
-    const Samples *samples = view->gpu ? &view->results[point].gpu : &view->results[point].wall;
+    const Samples *samples = result_samples_in(view->gpu, &view->results[point]);
     return samples->count ? samples->summary.median : NAN;
 }
 
@@ -207,14 +207,12 @@ static void add_row(Table *table, const View *view, size_t point) {
         table_remark(table, result->problem ? result->problem : "interrupted");
         return;
     }
-    const Samples *samples = view->gpu ? &result->gpu : &result->wall;
-    table_cell(table, format_seconds_in(result->unit, samples->summary.median).text);
+    const Samples *samples = result_samples_in(view->gpu, result);
+    table_cell(table, result_median_text(view->gpu, result).text);
     table_cell(table, format_percent(samples->summary.stdev / samples->summary.mean).text);
     table_cell(table, format_count((double)samples->count).text);
     if (view->gpu)
-        table_cell(table, result->wall.count
-                              ? format_seconds_in(result->unit, result->wall.summary.median).text
-                              : "");
+        table_cell(table, result->wall.count ? result_median_text(false, result).text : "");
     Buf rate = {0};
     result_add_throughput(&rate, result);
     if (view->rates) table_cell(table, buf_text(&rate));

@@ -1,6 +1,6 @@
 // The advice that follows from time alone. Each rule speaks only when its fault costs a fair share
 // of the run, so a sound program hears nothing.
-#include "base/utf8.h"
+#include "report/page.h"
 #include "report/timeline.h"
 
 #include <math.h>
@@ -47,9 +47,7 @@ static void add_cost(Buf *out, const Timeline *timeline, uint64_t nanoseconds) {
 }
 
 static void add_name(Buf *out, const Timeline *timeline, size_t index) {
-    Str name = str_from(timeline->names.items[index]);
-    size_t cut = utf8_offset(name, SHOWN_NAME);
-    buf_printf(out, "%.*s%s", (int)cut, name.data, cut < name.len ? "…" : "");
+    page_shorten(out, str_from(timeline->names.items[index]), SHOWN_NAME);
 }
 
 static bool is_share(uint64_t part, double share, uint64_t whole) {

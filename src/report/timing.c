@@ -38,9 +38,7 @@ static void add_figures(Buf *out, const Result *result) {
     buf_repeat(out, ' ', utf8_count(str_from(result->name)) + 3);
     page_pad(out, buf_text(&second), utf8_count(buf_str(&first)) + 3, ALIGN_LEFT);
     result_add_throughput(out, result);
-    while (str_ends(buf_str(out), " "))
-        buf_truncate(out, out->len - 1);
-    buf_putc(out, '\n');
+    page_end_line(out);
     buf_free(&first);
     buf_free(&second);
 }
@@ -91,8 +89,7 @@ static Short verdict(Ratio ratio) {
 }
 
 static void add_time_cells(Table *table, const Result *result, bool gpu) {
-    const Samples *samples = gpu ? &result->gpu : &result->wall;
-    table_cell(table, format_seconds_in(result->unit, samples->summary.median).text);
+    table_cell(table, result_median_text(gpu, result).text);
     table_cell(table, gpu ? "GPU" : "wall");
 }
 
