@@ -94,7 +94,3 @@ static Timings timings(const Result *result, bool gpu) {
 Ratio result_speed_up_in(bool gpu, const Result *baseline, const Result *result) {
     return statistics_ratio(timings(baseline, gpu), timings(result, gpu));
 }
-
-Ratio result_speed_up(const Result *baseline, const Result *result) {
-    return result_speed_up_in(result_both_have_gpu_time(baseline, result), baseline, result);
-}

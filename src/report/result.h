@@ -49,9 +49,7 @@ void result_add_label(Buf *out, const Result *result);
 // Appends "1.60 TB/s, 48% of peak" and the like, for each kind of work that was given.
 void result_add_throughput(Buf *out, const Result *result);
 
-// How many times as fast as `baseline` a result is, in the kind of time that both have.
-Ratio result_speed_up(const Result *baseline, const Result *result);
-// The same in GPU time or else in wall time, which both must have.
+// How many times as fast as `baseline` a result is, in GPU or wall time, which both must have.
 Ratio result_speed_up_in(bool gpu, const Result *baseline, const Result *result);
 static inline bool result_both_have_gpu_time(const Result *a, const Result *b) {
     return a->gpu.count > 0 && b->gpu.count > 0;

@@ -192,7 +192,7 @@ static Short standing(const View *view, size_t point, size_t best) {
         work_at(view, point) != work_at(view, best) || !result->wall.count ||
         !view->results[best].wall.count)
         return (Short){0};
-    Ratio ratio = result_speed_up(result, &view->results[best]);
+    Ratio ratio = result_speed_up_in(view->gpu, result, &view->results[best]);
     if (ratio.low <= 1) return format_short("no clear difference");
     return format_short("%s× slower", format_digits(ratio.ratio, 3).text);
 }

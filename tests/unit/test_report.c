@@ -123,6 +123,24 @@ UNIT_TEST(comparisons_use_the_time_that_both_sides_have) {
     buf_free(&screen.text);
 }
 
+UNIT_TEST(a_sweep_ranks_by_the_time_that_it_shows) {
+    Dimension mode = {.name = "MODE"};
+    vec_push(&mode.texts, "a");
+    vec_push(&mode.texts, "b");
+    vec_push(&mode.texts, "host");
+    Sweep sweep = {.dimensions = {&mode, 1}};
+    ResultList results = {0};
+    vec_push(&results, on_gpu("copy", 0.9e-3, 1e-3, "{}"));
+    vec_push(&results, on_gpu("copy", 0.1e-3, 3e-3, "{}"));
+    vec_push(&results, on_gpu("copy", 0, 5e-3, "{}"));
+    Screen screen = screen_new();
+    sweep_show(&screen.frontend, &sweep, &results, false);
+    assert_shows(&screen, "3.00× slower");
+    result_list_free(&results);
+    vec_free(&mode.texts);
+    buf_free(&screen.text);
+}
+
 UNIT_TEST(the_gate_judges_gpu_time_on_the_same_model_only) {
     ResultList before = {0}, after = {0};
     vec_push(&before, on_gpu("k", 1e-3, 2e-3, "{}"));
@@ -221,6 +239,7 @@ int main(void) {
         cmocka_unit_test(a_clean_result_is_two_lines_and_a_histogram),
         cmocka_unit_test(each_doubt_has_its_sentence),
         cmocka_unit_test(comparisons_use_the_time_that_both_sides_have),
+        cmocka_unit_test(a_sweep_ranks_by_the_time_that_it_shows),
         cmocka_unit_test(the_gate_judges_gpu_time_on_the_same_model_only),
         cmocka_unit_test(numbers_round_into_the_next_unit),
         cmocka_unit_test(any_range_gets_distinct_ticks_inside_it),
