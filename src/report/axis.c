@@ -92,7 +92,7 @@ static void add_linear_ticks(Axis *axis, double low, double high, size_t wanted)
 static Short log_label(const Axis *axis, double at) {
     if (axis->style.seconds) {
         TimeUnit unit = time_unit_for(axis, at);
-        return format_short("%g %s", at / unit.seconds, unit.name);
+        return format_short("%s %s", format_digits(at / unit.seconds, 1).text, unit.name);
     }
     Scale scale = scale_for(at);
     if (at >= 999 && at < 1e5) scale = (Scale){1000, {"k"}};

@@ -191,6 +191,14 @@ UNIT_TEST(any_range_gets_distinct_ticks_inside_it) {
     }
 }
 
+UNIT_TEST(a_fixed_unit_puts_no_exponent_on_a_log_axis) {
+    AxisStyle style = {.log = true, .seconds = true, .time_unit = format_find_time_unit("ns")};
+    Axis axis = axis_new(style, 0.9e-3, 0.2, 0, 0);
+    axis_set_ticks(&axis, 4);
+    assert_string_equal(axis.ticks.items[0].label.text, "1000000 ns");
+    vec_free(&axis.ticks);
+}
+
 UNIT_TEST(a_histogram_counts_every_value_once) {
     for (size_t i = 0; i < countof(awkward) * countof(awkward); i++) {
         double values[] = {awkward[i % countof(awkward)], awkward[i / countof(awkward)]}, total = 0;
@@ -243,6 +251,7 @@ int main(void) {
         cmocka_unit_test(the_gate_judges_gpu_time_on_the_same_model_only),
         cmocka_unit_test(numbers_round_into_the_next_unit),
         cmocka_unit_test(any_range_gets_distinct_ticks_inside_it),
+        cmocka_unit_test(a_fixed_unit_puts_no_exponent_on_a_log_axis),
         cmocka_unit_test(a_histogram_counts_every_value_once),
         cmocka_unit_test(damaged_messages_are_drawn_or_refused),
     };
