@@ -265,7 +265,7 @@ Tokens tokens_from_text(Str text, Arena *arena) {
 
 bool tokens_need_space(const Token *previous, const Token *next) {
     if (next->spaced) return true;
-    if (previous->text.data + previous->text.len == next->text.data) return false;
+    if (tokens_touch(previous, next)) return false;
     return !token_among(previous, "( [ ,") && !token_among(next, "( ) [ ] , ;");
 }
 

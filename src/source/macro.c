@@ -19,9 +19,15 @@ struct Expander {
     Vec(Frame) frames;
     ExpandMode mode;
     size_t spent;
+    unsigned counter; // the next __COUNTER__
 };
 
-typedef Vec(TokenVec) Arguments;
+typedef struct {
+    TokenVec written, expanded;
+    bool is_expanded;
+} Argument;
+
+typedef Vec(Argument) Arguments;
 
 static bool parse_parameters(Macro *macro, Tokens *line, Arena *arena, Failure *failure) {
     TokenVec names = {0};
@@ -139,8 +145,10 @@ static size_t parameter_count(const Macro *macro) {
 static void read_arguments(Expander *expander, const Macro *macro, const Token *name,
                            Arguments *arguments) {
     size_t wanted = parameter_count(macro), depth = 0;
-    vec_push(arguments, (TokenVec){0});
-    for (Token token; !token_is((token = read_unexpanded(expander), &token), ")") || depth;) {
+    vec_push(arguments, (Argument){0});
+    for (;;) {
+        Token token = read_unexpanded(expander);
+        if (!depth && token_is(&token, ")")) break;
         if (token.kind == TOKEN_END) {
             if (!failed(expander))
                 token_fail(expander->in.failure, name,
@@ -152,26 +160,36 @@ static void read_arguments(Expander *expander, const Macro *macro, const Token *
         bool separates =
             !depth && token_is(&token, ",") && !(macro->variadic && arguments->len == wanted);
         if (separates)
-            vec_push(arguments, (TokenVec){0});
+            vec_push(arguments, (Argument){0});
         else
-            vec_push(&vec_last(arguments), token);
+            vec_push(&vec_last(arguments).written, token);
         spend(expander, 1, name);
     }
-    if (macro->variadic && arguments->len + 1 == wanted) vec_push(arguments, (TokenVec){0});
+    if (macro->variadic && arguments->len + 1 == wanted) vec_push(arguments, (Argument){0});
     size_t given =
-        wanted == 0 && arguments->len == 1 && !arguments->items[0].len ? 0 : arguments->len;
+        wanted == 0 && arguments->len == 1 && !arguments->items[0].written.len ? 0 : arguments->len;
     if (given != wanted)
         token_fail(expander->in.failure, name,
                    "the macro %.*s takes %zu argument%s, but is given %zu", STR_ARG(name->text),
                    wanted, wanted == 1 ? "" : "s", given);
 }
 
-static const TokenVec *argument_for(const Macro *macro, const Arguments *arguments,
-                                    const Token *word) {
+static Argument *argument_for(const Macro *macro, const Arguments *arguments, const Token *word) {
     for (size_t i = 0; word->kind == TOKEN_WORD && i < parameter_count(macro) && i < arguments->len;
          i++)
         if (str_equal(macro->parameters.begin[i].text, word->text)) return &arguments->items[i];
     return NULL;
+}
+
+// Expanded once however often it is used, so that a __COUNTER__ in it has one value.
+static const TokenVec *expanded(Expander *expander, Argument *argument) {
+    if (!argument->is_expanded) {
+        argument->is_expanded = true;
+        expander_expand(expander, view(&argument->written), expander->mode, &argument->expanded);
+        vec_each (token, &argument->expanded)
+            token->was_argument = true;
+    }
+    return &argument->expanded;
 }
 
 // Appends an operand of # or ##. A system macro that an outer macro would have expanded by now must
@@ -240,9 +258,9 @@ static const Token *substitute_one(Expander *expander, Call *call, const Token *
     placed.source = call->name->source;
     placed.offset = call->name->offset;
     placed.from_macro = true;
-    const TokenVec *argument = argument_for(call->macro, call->arguments, at + token_is(at, "#"));
+    Argument *argument = argument_for(call->macro, call->arguments, at + token_is(at, "#"));
     if (argument && token_is(at, "#")) {
-        vec_push(&call->out, stringize(expander, argument, placed));
+        vec_push(&call->out, stringize(expander, &argument->written, placed));
         return at + 2;
     }
     if (call->macro->variadic && token_is(at, "__VA_OPT__") && token_is(at + 1, "(")) {
@@ -250,7 +268,8 @@ static const Token *substitute_one(Expander *expander, Call *call, const Token *
         for (int depth = 0; close->kind && (depth || !token_is(close, ")")); close++)
             depth += token_is(close, "(") - token_is(close, ")");
         Tokens optional = {at + 2, close};
-        if (vec_last(call->arguments).len && !tokens_find(optional, "__VA_OPT__"))
+        if (expanded(expander, &vec_last(call->arguments))->len &&
+            !tokens_find(optional, "__VA_OPT__"))
             substitute(expander, call, optional);
         return close + (close->kind != TOKEN_END);
     }
@@ -258,11 +277,9 @@ static const Token *substitute_one(Expander *expander, Call *call, const Token *
     if (!argument) {
         vec_push(&call->out, placed);
     } else if (pasted || token_is(at + 1, "##")) {
-        add_operand(expander, argument, &call->out);
+        add_operand(expander, &argument->written, &call->out);
     } else {
-        expander_expand(expander, view(argument), expander->mode, &call->out);
-        for (size_t i = first; i < call->out.len; i++)
-            call->out.items[i].was_argument = true;
+        tokens_append(&call->out, view(expanded(expander, argument)));
     }
     if (call->out.len > first) call->out.items[first].spaced = at->spaced;
     spend(expander, call->out.len - first, call->name);
@@ -306,8 +323,10 @@ static bool expand_call(Expander *expander, const Macro *macro, const Token *nam
     substitute(expander, &call, macro->body);
     if (call.out.len) call.out.items[0].spaced = name->spaced;
     push_frame(expander, (Frame){.tokens = call.out, .macro = macro}, name);
-    vec_each (argument, &arguments)
-        vec_free(argument);
+    vec_each (argument, &arguments) {
+        vec_free(&argument->written);
+        vec_free(&argument->expanded);
+    }
     vec_free(&arguments);
     return true;
 }
@@ -338,6 +357,7 @@ Token expander_next(Expander *expander) {
         if (token.kind != TOKEN_WORD || token.painted) return token;
         if (token_is(&token, "__LINE__"))
             return number_at(expander, token, source_position(token.source, token.offset).line);
+        if (token_is(&token, "__COUNTER__")) return number_at(expander, token, expander->counter++);
         if (expander->mode == EXPAND_CONDITION && token_is(&token, "defined"))
             return evaluate_defined(expander, token);
         const Macro *macro =

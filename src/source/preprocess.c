@@ -34,18 +34,23 @@ typedef struct {
     Str guarded;   // the name in an #ifndef whose #define comes next
     Token pending; // what a directive turned into
     size_t included_bytes;
-    unsigned counter;
     bool seen_code;
 } Preprocessor;
 
 static const Macro no_macro;
 
+// The copies' texts touch where the originals' did, which is what keeps `"text"s` in one piece.
 static Tokens copy_tokens(Tokens tokens, Arena *arena) {
+    size_t room = 0;
+    for (const Token *token = tokens.begin; token < tokens.end; token++)
+        room += token->text.len + 1;
+    char *next = arena_alloc(arena, room);
     TokenVec copy = {0};
     for (const Token *token = tokens.begin; token < tokens.end; token++) {
         vec_push(&copy, *token);
-        vec_last(&copy).text = arena_str(arena, token->text);
+        vec_last(&copy).text.data = memcpy(next, token->text.data, token->text.len);
         vec_last(&copy).source = NULL;
+        next += token->text.len + !tokens_touch(token, token + 1);
     }
     return tokens_freeze(&copy, arena);
 }
@@ -437,10 +442,6 @@ bool preprocess(Span text, const Surroundings *surroundings, Preprocessed *resul
     TokenVec tokens = {0};
     for (Token token; (token = expander_next(pp.expander)).kind != TOKEN_END;) {
         if (token_is(&token, "_Pragma")) token = read_pragma_operator(&pp, token);
-        if (token_is(&token, "__COUNTER__")) {
-            token.kind = TOKEN_NUMBER;
-            token.text = arena_printf(&result->arena, "%u", pp.counter++);
-        }
         vec_push(&tokens, token);
     }
     bool ok = !failure->name && brackets_pair(&tokens, failure);

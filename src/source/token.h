@@ -48,6 +48,11 @@ static inline bool token_among(const Token *token, const char *words) {
            str_among(token->text, words);
 }
 
+// Whether they were written with nothing between them.
+static inline bool tokens_touch(const Token *previous, const Token *next) {
+    return previous->text.data + previous->text.len == next->text.data;
+}
+
 // Fails with a CompileError that points at the token.
 #define token_fail(failure, token, ...)                                                            \
     source_fail(failure, (token)->source, (token)->offset, __VA_ARGS__)
