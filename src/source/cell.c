@@ -5,9 +5,9 @@ typedef struct {
     Arena arena;
     Lexer lexer;
     Token token, previous;
-    long depth;        // of the brackets around `token`
-    long branch_depth; // where the current #if began, since each branch may open the same bracket
-    long open_conditions;
+    long depth; // of the brackets around `token`
+    // The depth at each open #if, to return to, since each branch may open the same bracket.
+    Vec(long) conditions;
     bool seen_directive;
 } Scan;
 
@@ -16,21 +16,31 @@ static void scan_start(Scan *scan, Span span) {
     scan->lexer = lexer_start(span, &scan->arena);
 }
 
+static void scan_free(Scan *scan) {
+    vec_free(&scan->conditions);
+    arena_free(&scan->arena);
+}
+
+// From its # to the first token of the next line.
+static void pass_directive(Scan *scan) {
+    Token *token = &scan->token;
+    scan->seen_directive = true;
+    *token = lexer_next(&scan->lexer);
+    if (token->starts_line) return;
+    if (token_among(token, "if ifdef ifndef")) vec_push(&scan->conditions, scan->depth);
+    if (scan->conditions.len && token_among(token, "else elif elifdef elifndef"))
+        scan->depth = vec_last(&scan->conditions);
+    if (scan->conditions.len && token_is(token, "endif")) scan->conditions.len--;
+    while (!token->starts_line)
+        *token = lexer_next(&scan->lexer);
+}
+
 static bool scan_next(Scan *scan) {
     scan->previous = scan->token;
     scan->depth += token_among(&scan->token, "( [ {");
     scan->token = lexer_next(&scan->lexer);
-    while (scan->token.starts_line && token_is(&scan->token, "#")) {
-        scan->seen_directive = true;
-        Token *token = &scan->token;
-        *token = lexer_next(&scan->lexer);
-        if (token_among(token, "if ifdef ifndef"))
-            scan->branch_depth = scan->depth, scan->open_conditions++;
-        if (token_among(token, "else elif")) scan->depth = scan->branch_depth;
-        scan->open_conditions -= token_is(token, "endif");
-        while (!token->starts_line)
-            *token = lexer_next(&scan->lexer);
-    }
+    while (scan->token.starts_line && token_is(&scan->token, "#"))
+        pass_directive(scan);
     scan->depth -= token_among(&scan->token, ") ] }");
     return scan->token.kind != TOKEN_END;
 }
@@ -56,7 +66,7 @@ Part cell_next_part(Span *rest) {
     scan_start(&scan, *rest);
     while (scan_next(&scan) && !at_magic(&scan)) {
     }
-    arena_free(&scan.arena);
+    scan_free(&scan);
     Part part = {PART_CODE, {rest->source, rest->start, scan.token.offset}};
     if (scan.previous.kind != TOKEN_END || scan.seen_directive) {
         rest->start = part.span.end;
@@ -78,7 +88,7 @@ bool cell_defines_main(Span code) {
     bool found = false;
     while (!found && scan_next(&scan))
         found = scan.depth == 0 && token_is(&scan.previous, "main") && token_is(&scan.token, "(");
-    arena_free(&scan.arena);
+    scan_free(&scan);
     return found;
 }
 
@@ -98,7 +108,7 @@ void cell_declared_names(Span code, Arena *arena, Strs *names) {
         in_initializer =
             !token_among(&scan.token, "; ,") && (in_initializer || token_is(&scan.token, "="));
     }
-    arena_free(&scan.arena);
+    scan_free(&scan);
 }
 
 CellEnding cell_ending(Span code) {
@@ -121,9 +131,9 @@ CellEnding cell_ending(Span code) {
     bool dangles = last->kind == TOKEN_PUNCTUATOR ? !token_among(last, "; } ) ] ++ --")
                                                   : token_among(last, "else do");
     ending.open_brackets = scan.depth > 0 ? (size_t)scan.depth : 0;
-    ending.unfinished |= scan.depth > 0 || scan.open_conditions > 0 || awaits_body || dangles ||
+    ending.unfinished |= scan.depth > 0 || scan.conditions.len > 0 || awaits_body || dangles ||
                          str_ends(span_text(code), "\\");
     ending.invalid &= !str_ends(span_text(code), "\\");
-    arena_free(&scan.arena);
+    scan_free(&scan);
     return ending;
 }
