@@ -181,18 +181,32 @@ static void keep_class(Splitter *splitter, Item *item) {
     keep_item(splitter, item, item->coexists ? &full_name : NULL);
 }
 
+// Whether what follows a type's name makes an object and calls it: `{}()` or `().next()`.
+static bool calls_temporary(const Token *at) {
+    if (!token_among(at, "( {")) return false;
+    const Token *after = token_skip(at);
+    return token_is(after, "(") || (token_is(after, ".") && token_is(after + 2, "("));
+}
+
+static bool is_constant_word(Splitter *splitter, const Token *word) {
+    const Item *item = find_item(splitter, word->text);
+    const Token *next = token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
+    if (item && item->kind == ITEM_TYPE)
+        return !item->specifiers.class_body || !calls_temporary(next) ||
+               tokens_find(item->tokens, "constexpr consteval");
+    if (item) return item->kind == ITEM_CONSTANT || item_specifies(item, SPECIFIES_CONSTEXPR);
+    if (token_is(next, "(") || calls_temporary(next))
+        return token_among(word, pure_functions) || token_is_builtin_type(word) ||
+               token_is_system_scalar(word);
+    return !token_is(word, "new");
+}
+
+// A constant is compiled into every cell that uses it, so it must come out the same each time.
 static bool is_known_at_compile_time(Splitter *splitter, Tokens initializer) {
-    for (const Token *at = initializer.begin; at < initializer.end; at++) {
-        if (at->kind != TOKEN_WORD || token_among(at - 1, ". ->")) continue;
-        const Item *item = find_item(splitter, at->text);
-        const Token *next = token_opens_template(at + 1) ? token_closer(at + 1) + 1 : at + 1;
-        bool constant = item ? item->kind == ITEM_CONSTANT || item->kind == ITEM_TYPE ||
-                                   item_specifies(item, SPECIFIES_CONSTEXPR)
-                             : !token_is(at, "new") &&
-                                   (!token_is(next, "(") || token_among(at, pure_functions) ||
-                                    token_is_builtin_type(at) || token_is_system_scalar(at));
-        if (!constant) return false;
-    }
+    for (const Token *at = initializer.begin; at < initializer.end; at++)
+        if (at->kind == TOKEN_WORD && !token_among(at - 1, ". ->") &&
+            !is_constant_word(splitter, at))
+            return false;
     return true;
 }
 
