@@ -15,6 +15,7 @@ typedef struct {
     bool is_const, is_unsigned, is_signed;
 } Type;
 
+// Each meaning as it is spelled here: + for unsigned, and nothing for int.
 static const char *const system_aliases[][2] = {
     {"size_t uint64_t uintptr_t ulong", "+long"},
     {"int64_t ptrdiff_t ssize_t intptr_t", "long"},
@@ -59,26 +60,33 @@ static bool read_alias(const Speller *speller, const Token *word, Type *type, in
     return true;
 }
 
+static void read_specifiers(const Speller *speller, const Specifiers *specifiers, Type *type,
+                            int depth) {
+    static const char silent[] =
+        "int typedef struct class enum typename register std :: __grid_constant__";
+    const Token *at = specifiers->templates.begin, *arguments_end = at;
+    for (; (at = skip_attributes(at)) < specifiers->specifiers.end; at++) {
+        if (token_among(at, silent)) continue;
+        if (at >= arguments_end && token_opens_template(at)) arguments_end = token_closer(at);
+        // The const of span<const float> belongs to the argument, and keeps its place.
+        bool is_own = at >= arguments_end;
+        if (is_own && token_is(at, "const"))
+            type->is_const = true;
+        else if (is_own && token_is(at, "unsigned"))
+            type->is_unsigned = true;
+        else if (is_own && token_is(at, "signed"))
+            type->is_signed = true;
+        else if (at != specifiers->type_name || !read_alias(speller, at, type, depth))
+            add_word(speller, &type->base, at);
+    }
+}
+
 static void read_type(const Speller *speller, Tokens tokens, Type *type, int depth) {
     Context context = {.is_parameter = true};
     Specifiers specifiers = specifiers_parse(tokens, context);
     Declarator declarator =
         declarator_parse((Tokens){specifiers.specifiers.end, tokens.end}, &specifiers, context);
-    for (const Token *at = tokens.begin; (at = skip_attributes(at)) < specifiers.specifiers.end;
-         at++) {
-        if (token_is(at, "const"))
-            type->is_const = true;
-        else if (token_is(at, "unsigned"))
-            type->is_unsigned = true;
-        else if (token_is(at, "signed"))
-            type->is_signed = true;
-        else if (token_among(
-                     at,
-                     "int typedef struct class enum typename register std :: __grid_constant__"))
-            continue;
-        else if (at != specifiers.type_name || !read_alias(speller, at, type, depth))
-            add_word(speller, &type->base, at);
-    }
+    read_specifiers(speller, &specifiers, type, depth);
     const Token *end = declarator.initializer && token_is(declarator.initializer, "=")
                            ? declarator.initializer
                            : tokens.end;
@@ -105,6 +113,14 @@ static void spell_parameter(const Speller *speller, Buf *out, Tokens tokens) {
     buf_free(&type.derived);
 }
 
+// The concept in a template parameter such as `std::integral T`, or NULL.
+static const Token *find_concept(const Speller *speller, Tokens parameter) {
+    const Token *word = specifiers_parse(parameter, (Context){.is_parameter = true}).type_name;
+    if (!word || token_is_system_scalar(word)) return NULL;
+    const Item *item = speller->items.find(speller->items.context, word->text);
+    return !item || tokens_find(item->tokens, "concept") ? word : NULL;
+}
+
 static void spell_template_head(Speller *speller, Buf *out, Tokens head) {
     const Token *open = tokens_find(head, "<");
     if (!open || !open->partner) return;
@@ -113,13 +129,21 @@ static void spell_template_head(Speller *speller, Buf *out, Tokens head) {
         const Token *name = tokens_find_outside(parameter, "=") - 1;
         vec_push(&speller->template_parameters,
                  name > parameter.begin && name->kind == TOKEN_WORD ? name->text : str_from(""));
-        buf_puts(out, token_among(parameter.begin, "class typename template") ? "type," : "value,");
+        bool is_type = token_among(parameter.begin, "class typename template");
+        const Token *concept = is_type ? NULL : find_concept(speller, parameter);
+        if (concept) add_word(speller, out, concept);
+        buf_puts(out, is_type || concept ? "type," : "value,");
     }
 }
 
 static void spell_words(const Speller *speller, Buf *out, Tokens tokens) {
     for (const Token *at = tokens.begin; at < tokens.end; at++)
         add_word(speller, out, at);
+}
+
+// Constrained templates can differ in nothing but their constraints.
+static void spell_if_constraint(const Speller *speller, Buf *out, Tokens tokens) {
+    if (tokens_find(tokens, "enable_if enable_if_t requires")) spell_words(speller, out, tokens);
 }
 
 void signature_spell(Buf *out, const Item *function, EarlierItems items) {
@@ -134,10 +158,12 @@ void signature_spell(Buf *out, const Item *function, EarlierItems items) {
         spell_parameter(&speller, out, take_list_element(&list));
     for (const Token *at = token_skip(declarator->parameters); token_among(at, "const & &&"); at++)
         buf_add(out, at->text);
-    // Constrained templates can differ in nothing but their constraints.
-    Tokens before_name = {function->tokens.begin, declarator->full_name.begin};
-    if (tokens_find(before_name, "enable_if enable_if_t requires"))
-        spell_words(&speller, out, before_name);
+    const Token *head_end = declarator->body          ? declarator->body
+                            : declarator->initializer ? declarator->initializer
+                                                      : declarator->tokens.end;
+    spell_if_constraint(&speller, out,
+                        (Tokens){function->tokens.begin, declarator->full_name.begin});
+    spell_if_constraint(&speller, out, (Tokens){token_skip(declarator->parameters), head_end});
     buf_free(&head);
     vec_free(&speller.template_parameters);
 }
