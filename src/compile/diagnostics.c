@@ -170,6 +170,13 @@ static Place placeless(Str line) {
     return (Place){0};
 }
 
+// g++ says "file: In function 'f':" before the messages about a function.
+static bool is_heading(Str line) {
+    ptrdiff_t at = str_find(line, ": In ");
+    return (at >= 0 && !parse_place(str_slice(line, 0, (size_t)at), &(Place){0})) ||
+           str_starts(line, "In function") || str_starts(line, "In member");
+}
+
 void diagnostics_parse(Diagnostics *diagnostics, Str log, const Text *text, bool from_device) {
     Parser parser = {.all = diagnostics, .text = text, .from_device = from_device};
     for (Str rest = log; rest.len;) {
@@ -179,8 +186,7 @@ void diagnostics_parse(Diagnostics *diagnostics, Str log, const Text *text, bool
         if (inlined >= 0 &&
             parse_place(str_slice(line, (size_t)inlined + strlen("' at "), line.len), &place)) {
             if (!parser.context) parser.context = locate(&parser, &place);
-        } else if (str_contains(line, ": In ") || str_starts(line, "In function") ||
-                   str_starts(line, "In member")) {
+        } else if (is_heading(line)) {
             parser.context = NULL;
         } else if (str_starts(line, "ptxas") || !parse_place(line, &place)) {
             if ((place = placeless(line)).rest.len) rest = add_diagnostic(&parser, place, rest);

@@ -13,29 +13,39 @@ void symbol_demangle(Buf *out, Str symbol) {
     free(mangled);
 }
 
-void hide_generated_names(Buf *out, Str text) {
+// If `text` begins with a generated name, appends what stands for it and returns its length.
+static size_t replace_generated_name(Buf *out, Str text) {
+    enum { LONGEST_INTERNAL_NAME = 100 };
     static const char *const hidden[][2] = {
         {NOTEBOOK_NAMESPACE "::", ""},       {UNNAMED_NAMESPACE "::", ""},
         {NEW_VARIABLE_PREFIX, ""},           {"__cxx11::", ""},
         {"cudacell_job_run(size_t)::", ""},  {" in namespace '" NOTEBOOK_NAMESPACE "'", ""},
         {"cudacell::configure(", "<<<>>>("}, {"cudacell_job_run::", ""},
     };
+    // NVIDIA's compilers put static names in a namespace that is named after the file.
+    if (str_starts(text, "_INTERNAL_")) {
+        ptrdiff_t end = str_find(str_slice(text, 0, LONGEST_INTERNAL_NAME), "::");
+        if (end >= 0) return (size_t)end + strlen("::");
+    }
+    for (size_t i = 0; i < countof(hidden); i++) {
+        if (!str_starts(text, hidden[i][0])) continue;
+        buf_puts(out, hidden[i][1]);
+        return strlen(hidden[i][0]);
+    }
+    return 0;
+}
+
+static bool is_word_character(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+void hide_generated_names(Buf *out, Str text) {
     while (text.len) {
-        // NVIDIA's compilers put static names in a namespace that is named after the file.
-        ptrdiff_t internal =
-            str_starts(text, "_INTERNAL_") ? str_find(str_slice(text, 0, 100), "::") : -1;
-        if (internal >= 0) text = str_slice(text, (size_t)internal + 2, text.len);
-        if (!text.len) break;
-        size_t i = 0;
         bool inside_word =
-            out->len && (isalnum((unsigned char)out->data[out->len - 1]) && *text.data != ' ');
-        while (i < countof(hidden) && (inside_word || !str_starts(text, hidden[i][0])))
-            i++;
-        if (i < countof(hidden))
-            buf_puts(out, hidden[i][1]);
-        else
-            buf_putc(out, *text.data);
-        text = str_slice(text, i < countof(hidden) ? strlen(hidden[i][0]) : 1, text.len);
+            out->len && is_word_character(out->data[out->len - 1]) && is_word_character(*text.data);
+        size_t replaced = inside_word ? 0 : replace_generated_name(out, text);
+        if (!replaced) buf_putc(out, *text.data);
+        text = str_slice(text, replaced ? replaced : 1, text.len);
     }
 }
 
