@@ -92,3 +92,17 @@ def test_precompiled_device_headers_give_the_same_results(start_kernel, tmp_path
     kernel.ok("%options -DCUDA_NO_HALF")
     for _ in range(2):
         assert "half" in kernel.fails(short_name).traceback
+
+
+def test_the_macros_of_another_library_are_not_remembered(start_kernel, tmp_path):
+    code = f"""%options -isystem {tmp_path}
+#include <library.h>
+#if LIBRARY_VERSION == 1
+puts("1");
+#else
+puts("2");
+#endif"""
+    for version in (1, 2):
+        (tmp_path / "library.h").write_text(f"#define LIBRARY_VERSION {version}\n")
+        kernel = start_kernel(env={"CUDACELL_CACHE_DIR": tmp_path / "cache"})
+        assert kernel.ok(code).stdout == f"{version}\n"

@@ -3,6 +3,7 @@
 #include "compile/compiler.h"
 
 #include "base/file.h"
+#include "compile/headers.h"
 
 #include <unistd.h>
 
@@ -27,17 +28,18 @@ static bool preprocess_with_host(Compiler *compiler, Str text, const Options *op
     return ok;
 }
 
-static void load_macros(Compiler *compiler, Str text, const Options *options, Frontend *frontend) {
+static void load_macros(Compiler *compiler, Str text, bool cacheable, const Options *options,
+                        Frontend *frontend) {
     char *description = alloc_printf("macros %s %lx %.*s", buf_text(&compiler->fingerprint),
                                      options_hash(options), STR_ARG(text));
     CacheKey key = cache_key(str_from(description));
     free(description);
     if (strcmp(key.hex, compiler->macros_key.hex) == 0) return;
     Artifact found = {0};
-    bool ok = cache_get(&compiler->cache, &key, &found);
+    bool ok = cacheable && cache_get(&compiler->cache, &key, &found);
     if (!ok && (ok = preprocess_with_host(compiler, text, options, frontend, &found.bytes))) {
         found.facts = json_object();
-        cache_put(&compiler->cache, &key, &found);
+        if (cacheable) cache_put(&compiler->cache, &key, &found);
     }
     buf_free(&compiler->macros);
     buf_add(&compiler->macros, buf_str(&found.bytes));
@@ -49,10 +51,14 @@ Str compiler_system_macro(Compiler *compiler, Str name, const Includes *includes
                           const Options *options, Frontend *frontend) {
     Buf text = {0};
     buf_puts(&text, "#include <cudacell/program.h>\n#include <cudacell/special_math.h>\n");
-    vec_each (include, includes)
+    // Nothing tells when another library's header changes.
+    bool cacheable = true;
+    vec_each (include, includes) {
+        cacheable &= headers_are_stable(&compiler->tools, include->name.text);
         buf_printf(&text, "%1$s#if __has_include(<%2$s>)\n#include <%2$s>\n#endif\n",
                    include->macros.data, include->name.text.data);
-    load_macros(compiler, buf_str(&text), options, frontend);
+    }
+    load_macros(compiler, buf_str(&text), cacheable, options, frontend);
     Str definition = str_from("");
     for (const char *after = " ("; *after && !definition.len; after++) {
         buf_truncate(&text, 0);
