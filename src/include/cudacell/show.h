@@ -106,6 +106,14 @@ void printed(const T &shown) {
     stream << shown;
 }
 
+// The worker takes 64 bits, so the last digits of a wider number follow one by one.
+template <class Unsigned>
+void integer(Unsigned magnitude, bool negative) {
+    if (magnitude <= ~0ull) return cudacell_show_integer(magnitude, negative);
+    showing::integer(magnitude / 10, negative);
+    cudacell_show_integer(magnitude % 10, false);
+}
+
 template <class T>
 void scalar(T shown) {
     if constexpr (std::is_same_v<T, cudaError_t>) {
@@ -121,7 +129,8 @@ void scalar(T shown) {
     } else if constexpr (std::is_enum_v<T>) {
         showing::scalar(+std::underlying_type_t<T>(shown));
     } else if constexpr (std::is_integral_v<T>) {
-        cudacell_show_integer(shown < T() ? 0ull - shown : shown, shown < T());
+        std::make_unsigned_t<decltype(shown + 0ull)> bits = shown;
+        showing::integer(shown < T() ? -bits : bits, shown < T());
     } else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
         cudacell_show_pointer((const void *)shown, type_name<T>(),
                               std::is_convertible_v<T, const char *>);
