@@ -37,11 +37,16 @@ Str arena_str(Arena *arena, Str text) {
 }
 
 Str arena_printf(Arena *arena, const char *format, ...) {
-    Buf text = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&text, format, args);
+    Str text = arena_vprintf(arena, format, args);
     va_end(args);
+    return text;
+}
+
+Str arena_vprintf(Arena *arena, const char *format, va_list args) {
+    Buf text = {0};
+    buf_vprintf(&text, format, args);
     Str copy = arena_str(arena, buf_str(&text));
     buf_free(&text);
     return copy;

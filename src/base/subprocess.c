@@ -13,6 +13,7 @@
 
 // What the child has as descriptors 0 to 3.
 enum { INHERITED = SUBPROCESS_CHANNEL_FD + 1 };
+enum { BACKGROUND_NICENESS = 5 };
 
 static void close_if_open(int *fd) {
     if (*fd >= 0) close(*fd);
@@ -58,7 +59,7 @@ static void become(const SubprocessSpec *spec, int fds[INHERITED], const char **
     for (int i = 0; i < INHERITED; i++)
         if (fds[i] >= 0) dup2(fds[i], i);
     close_on_exec_from(spec->channel ? INHERITED : SUBPROCESS_CHANNEL_FD);
-    if (spec->background) setpriority(PRIO_PROCESS, 0, 5);
+    if (spec->background) setpriority(PRIO_PROCESS, 0, BACKGROUND_NICENESS);
     if (spec->directory && chdir(spec->directory) != 0) return;
     execvpe(spec->argv[0], (char *const *)spec->argv, (char *const *)environment);
 }
@@ -67,8 +68,8 @@ static void become(const SubprocessSpec *spec, int fds[INHERITED], const char **
 static bool open_terminal(int ends[2]) {
     struct termios raw = {0};
     cfmakeraw(&raw);
-    if (openpty(&ends[0], &ends[1], NULL, &raw, &(struct winsize){24, 100, 0, 0}) != 0)
-        return false;
+    struct winsize size = {.ws_row = 24, .ws_col = 100};
+    if (openpty(&ends[0], &ends[1], NULL, &raw, &size) != 0) return false;
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     return true;
