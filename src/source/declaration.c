@@ -49,7 +49,7 @@ const Token *skip_attributes(const Token *at) {
     for (;;) {
         if (token_is(at, "[") && token_is(at + 1, "["))
             at = token_skip(at);
-        else if (token_is(at + 1 - !at->kind, "(") &&
+        else if (at->kind == TOKEN_WORD && token_is(at + 1, "(") &&
                  token_among(at, "__attribute__ __attribute alignas __align__ __builtin_align__ "
                                  "__declspec __launch_bounds__ __maxnreg__ __cluster_dims__"))
             at = token_skip(at + 1);
@@ -75,6 +75,12 @@ const Token *skip_name(const Token *at, const Token **last) {
         end = token_opens_template(at + 1) ? token_closer(at + 1) + 1 : at + 1;
         if (!token_is(end, "::")) return end;
     }
+}
+
+const Token *skip_past_semicolon(const Token *at, const Token *end) {
+    while (at < end && !token_is(at, ";"))
+        at = token_skip(at);
+    return at < end ? at + 1 : end;
 }
 
 Tokens take_list_element(Tokens *list) {
@@ -198,10 +204,13 @@ static bool holds_parameters(const Token *open, const Specifiers *specifiers, Co
         return false;
     if (!word || first.specifies || first.class_key || after->kind == TOKEN_WORD) return true;
     if (kind_of(context, word) != NAME_UNKNOWN) return kind_of(context, word) == NAME_TYPE;
-    if (token_among(after, "* & &&"))
-        return after[1].kind == TOKEN_WORD ? kind_of(context, after + 1) != NAME_VALUE ||
-                                                 token_is_system_scalar(word) || word > list.begin
-                                           : token_among(after + 1, "* , )");
+    if (token_among(after, "* & &&")) {
+        if (after[1].kind != TOKEN_WORD) return token_among(after + 1, "* , )");
+        // `a * b` is a product if b is known as a value, and nothing hints that a is a type.
+        bool qualified = word > list.begin;
+        return kind_of(context, after + 1) != NAME_VALUE || token_is_system_scalar(word) ||
+               qualified;
+    }
     return token_among(after, ", )") &&
            (token_is_system_scalar(word) || token_is(word, "string") || token_is(after - 1, ">"));
 }
@@ -253,6 +262,20 @@ static const Token *take_prefix(const Token *at, const Token *end, Declarator *o
     return at < end ? at : end;
 }
 
+// Passes array bounds and, after (*name, the `depth` closing parentheses and any parameters.
+static const Token *skip_suffix(const Token *at, const Token *end, int depth) {
+    for (bool nested = depth > 0; at < end; at = token_skip(at)) {
+        at = skip_attributes(at);
+        if (at >= end) break;
+        bool opens_parameters = nested && token_is(at, "(") && token_is(at - 1, ")");
+        if (depth)
+            depth -= token_is(at, ")");
+        else if (!token_is(at, "[") && !opens_parameters)
+            break;
+    }
+    return at;
+}
+
 Declarator declarator_parse(Tokens tokens, const Specifiers *specifiers, Context context) {
     Declarator out = {0};
     int depth = 0;
@@ -268,14 +291,7 @@ Declarator declarator_parse(Tokens tokens, const Specifiers *specifiers, Context
     if (out.name && token_is(at, "(") && !context.is_parameter &&
         holds_parameters(at, specifiers, context))
         out.parameters = at;
-    for (bool nested = depth > 0; at < tokens.end; at = token_skip(at)) {
-        at = skip_attributes(at);
-        if (depth && token_is(at, ")"))
-            depth--;
-        else if (at >= tokens.end || (!depth && !token_is(at, "[") &&
-                                      !(nested && token_is(at, "(") && token_is(at - 1, ")"))))
-            break;
-    }
+    at = skip_suffix(at, tokens.end, depth);
     if (out.parameters) {
         at = function_end(at, tokens.end, &out);
     } else if (at < tokens.end && token_among(at, "= ( { : asm __asm__")) {

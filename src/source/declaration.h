@@ -59,7 +59,6 @@ typedef struct {
 // Where a declaration stands, which settles some of its ambiguities.
 typedef struct {
     const Names *names; // NULL where nothing but a declaration can stand
-
     bool is_parameter;
 } Context;
 
@@ -71,6 +70,8 @@ const Token *skip_attributes(const Token *at);
 // The token after the name at `at`, with its qualifiers and template arguments; `at` if there is
 // none. `*last` gets its last word.
 const Token *skip_name(const Token *at, const Token **last);
+// The token after the next ; outside brackets, or `end`.
+const Token *skip_past_semicolon(const Token *at, const Token *end);
 // Takes the first comma-separated element off the list.
 Tokens take_list_element(Tokens *list);
 bool token_is_builtin_type(const Token *token);

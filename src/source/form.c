@@ -1,11 +1,18 @@
+// An item's forms, with the words that each uses and its hashes, and the variants derived from
+// them. The rewriting itself is in host_form.c and device_form.c.
 #include "source/rewriter.h"
 
 #include "base/map.h"
 
+// Whether one is a copy of the other.
+static bool is_same_token(const Token *a, const Token *b) {
+    return a->text.data == b->text.data && a->offset == b->offset;
+}
+
 static void collect_uses(Strs *uses, Map *seen, Tokens tokens, const Token *skip) {
     for (const Token *at = tokens.begin; at < tokens.end; at++) {
         if (at->kind != TOKEN_WORD || token_among(at - 1, ". ->")) continue;
-        if (skip && at->text.data == skip->text.data && at->offset == skip->offset) {
+        if (skip && is_same_token(at, skip)) {
             skip = NULL;
         } else if (!map_get(seen, at->text)) {
             map_put(seen, at->text, at);
@@ -98,16 +105,16 @@ bool item_type_is_deduced(const Item *item) {
 Tokens form_prototype(Item *function, FormKind kind) {
     Tokens whole = item_form(function, kind)->tokens;
     Rewriter rewriter = {.item = function};
-    int depth = 0, default_depth = 0;
+    int depth = 0;
+    bool in_default = false;
     for (const Token *at = whole.begin; at < whole.end; at++) {
         bool opens_body =
             at->kind == TOKEN_GENERATED ? str_starts(at->text, "{") : token_among(at, "{ try");
         if (!depth && opens_body) break;
         depth += token_among(at, "( [ {") - token_among(at, ") ] }");
-        if (depth == 1 && token_is(at, "=")) default_depth = depth;
-        if (depth < default_depth || (depth == default_depth && token_is(at, ",")))
-            default_depth = 0;
-        if (!default_depth) vec_push(&rewriter.out, *at);
+        if (depth == 1 && token_is(at, "=")) in_default = true;
+        if (depth < 1 || (depth == 1 && token_is(at, ","))) in_default = false;
+        if (!in_default) vec_push(&rewriter.out, *at);
     }
     rewriter_add(&rewriter, function->declarator.name, ";");
     return rewriter_finish(&rewriter);
@@ -140,8 +147,7 @@ Tokens form_new_variable(Item *variable, FormKind kind, bool as_typedef) {
     size_t declared = 0;
     bool in_specifiers = true;
     for (const Token *at = written.begin; at < written.end; at++) {
-        in_specifiers &=
-            at->text.data != declarator->name->text.data || at->offset != declarator->name->offset;
+        in_specifiers &= !is_same_token(at, declarator->name);
         if (in_specifiers && token_among(at, "static inline register thread_local")) continue;
         bool renamed = false;
         for (size_t i = 0; !in_specifiers && at->kind == TOKEN_WORD && i < variable->names.len; i++)

@@ -6,6 +6,8 @@
 
 // Far above any real program, and reached by a runaway macro within a second.
 enum { EXPANSION_BUDGET = 1 << 22, ALLOWANCE_PER_TOKEN = 4 };
+// What the text made by # and ## counts as, against that budget.
+enum { BYTES_PER_TOKEN = 8 };
 
 typedef struct {
     TokenVec tokens;
@@ -34,7 +36,9 @@ static bool parse_parameters(Macro *macro, Tokens *line, Arena *arena, Failure *
     const Token *open = line->begin, *at = open + 1;
     while (at < line->end && !macro->variadic && (at->kind == TOKEN_WORD || token_is(at, "..."))) {
         Token name = *at++;
-        macro->variadic = token_is(&name, "...") || (at < line->end && token_is(at, "...") && at++);
+        bool names_the_rest = !token_is(&name, "...") && at < line->end && token_is(at, "...");
+        at += names_the_rest; // GNU's `arguments...`
+        macro->variadic = names_the_rest || token_is(&name, "...");
         if (token_is(&name, "...")) name.text = str_from("__VA_ARGS__");
         vec_push(&names, name);
         if (at == line->end || !token_is(at, ",")) break;
@@ -219,7 +223,7 @@ static Token stringize(Expander *expander, const TokenVec *argument, Token place
         }
     }
     buf_putc(&text, '"');
-    spend(expander, text.len / 8, &place);
+    spend(expander, text.len / BYTES_PER_TOKEN, &place);
     place.kind = TOKEN_LITERAL;
     place.text = arena_str(expander->in.arena, buf_str(&text));
     buf_free(&text);
@@ -232,7 +236,7 @@ static void paste(Expander *expander, TokenVec *out, size_t seam) {
     Token *left = &out->items[seam - 1], *right = left + 1;
     Str joined =
         arena_printf(expander->in.arena, "%.*s%.*s", STR_ARG(left->text), STR_ARG(right->text));
-    spend(expander, joined.len / 8, left);
+    spend(expander, joined.len / BYTES_PER_TOKEN, left);
     Source text = {.text = joined};
     Lexer lexer = lexer_start(span_whole(&text), expander->in.arena);
     Token token = lexer_next(&lexer);

@@ -8,7 +8,7 @@ typedef struct {
     bool takes_arguments, variadic;
     bool is_default; // defined under an #ifndef of its own name
     Tokens parameters, body;
-    uint64_t hash; // of all the above; never 0
+    uint64_t hash; // of the definition's text; never 0
 } Macro;
 
 // Parses what follows #define. NULL with the failure set.

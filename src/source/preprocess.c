@@ -1,3 +1,6 @@
+// The expander pulls tokens through read_text, which obeys the directives on the way. A macro is
+// looked for in the text so far, then in the surroundings, and for a condition also in the system
+// headers. Each question to the surroundings is recorded, to tell later if the result still holds.
 #include "source/preprocess.h"
 
 #include "base/file.h"
@@ -8,6 +11,8 @@
 #include <errno.h>
 
 enum { INCLUDE_DEPTH_LIMIT = 200, INCLUDED_BYTES_LIMIT = 4 * SOURCE_LIMIT };
+// Counted for each file beside its bytes, so that tiny ones cannot be included without end.
+enum { BYTES_PER_FILE = 1024 };
 
 typedef struct {
     Lexer lexer;
@@ -91,8 +96,8 @@ static const Macro *find_macro(void *context, const Token *word, bool system) {
                                      tested             ? MACRO_TESTED
                                      : word->from_macro ? MACRO_IN_MACRO
                                                         : MACRO_IN_CODE);
-    return macro || !system || str_starts(word->text, "__CUDA_ARCH") ? macro
-                                                                     : ask_system(pp, word->text);
+    if (macro || !system || str_starts(word->text, "__CUDA_ARCH")) return macro;
+    return ask_system(pp, word->text);
 }
 
 static void change_macro(Preprocessor *pp, Str name, const Macro *macro) {
@@ -184,10 +189,11 @@ static bool configures_headers(const Macro *macro) {
         "_",        "NDEBUG", "CUB_",        "CCCL_",      "THRUST_", "CUDA_API_",
         "CUDA_NO_", "NVTX_",  "LIBCUDACXX_", "QUALIFIERS", "EIGEN_",  "BOOST_",
         "GL_",      "GLM_",   "CL_",         "STB",        "FMT_"};
-    for (size_t i = 0; !macro->takes_arguments && i < countof(prefixes); i++)
-        if (str_starts(macro->name, prefixes[i]))
-            return !macro->is_default || macro->body.begin < macro->body.end ||
-                   !str_contains(macro->name, "H");
+    bool is_include_guard =
+        macro->is_default && macro->body.begin == macro->body.end && str_contains(macro->name, "H");
+    if (macro->takes_arguments || is_include_guard) return false;
+    for (size_t i = 0; i < countof(prefixes); i++)
+        if (str_starts(macro->name, prefixes[i])) return true;
     return false;
 }
 
@@ -228,7 +234,7 @@ static bool obey_include(Preprocessor *pp, const Token *directive, Tokens line) 
         return token_fail(pp->failure, place, "cannot read %s: %s", path,
                           errno == EFBIG ? "it is over the limit of 16 MiB" : strerror(errno));
     open_file(pp, span_whole(source));
-    pp->included_bytes += source->text.len + 1024;
+    pp->included_bytes += source->text.len + BYTES_PER_FILE;
     source_release(source);
     return pp->included_bytes <= INCLUDED_BYTES_LIMIT ||
            token_fail(pp->failure, place, "included files add up to over the limit of 64 MiB");
@@ -327,7 +333,10 @@ static bool obey_conditional(Preprocessor *pp, const Token *directive, Tokens li
     } else if (pp->conditions.len == vec_last(&pp->files).outer_conditions) {
         return token_fail(pp->failure, directive, "#%.*s without #if", STR_ARG(directive->text));
     }
-    if (token_is(directive, "endif")) return pp->conditions.len--;
+    if (token_is(directive, "endif")) {
+        pp->conditions.len--;
+        return true;
+    }
     Condition *condition = &vec_last(&pp->conditions);
     if (condition->in_else)
         return token_fail(pp->failure, directive, "#%.*s after #else", STR_ARG(directive->text));

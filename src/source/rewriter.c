@@ -1,17 +1,15 @@
 #include "source/rewriter.h"
 
 void rewriter_add(Rewriter *rewriter, const Token *place, const char *format, ...) {
-    Buf text = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&text, format, args);
+    Str text = arena_vprintf(rewriter->item->arena, format, args);
     va_end(args);
-    vec_push(&rewriter->out, (Token){.text = arena_str(rewriter->item->arena, buf_str(&text)),
+    vec_push(&rewriter->out, (Token){.text = text,
                                      .source = place->source,
                                      .offset = place->offset,
                                      .kind = TOKEN_GENERATED,
                                      .spaced = true});
-    buf_free(&text);
 }
 
 void rewriter_copy_without(Rewriter *rewriter, Tokens tokens, const char *words) {
@@ -26,12 +24,6 @@ void rewriter_copy_without(Rewriter *rewriter, Tokens tokens, const char *words)
     }
 }
 
-static const Token *member_end(const Token *at, const Token *end) {
-    while (at < end && !token_is(at, ";"))
-        at = token_skip(at);
-    return at < end ? at + 1 : end;
-}
-
 static const Token *copy_member(Rewriter *rewriter, Tokens rest, const Token *class_name) {
     const Token *at = rest.begin;
     bool label = token_among(at, "public private protected") && token_is(at + 1, ":");
@@ -43,7 +35,7 @@ static const Token *copy_member(Rewriter *rewriter, Tokens rest, const Token *cl
     Declarator declarator =
         declarator_parse((Tokens){specifiers.specifiers.end, rest.end}, &specifiers, (Context){0});
     Tokens tokens = {at, declarator.body ? declarator.tokens.end
-                                         : member_end(declarator.tokens.end, rest.end)};
+                                         : skip_past_semicolon(declarator.tokens.end, rest.end)};
     bool is_function = declarator.parameters && !(specifiers.specifies & SPECIFIES_TYPEDEF);
     if (is_function || (specifiers.specifies & SPECIFIES_STATIC))
         rewriter->rewrite_member(

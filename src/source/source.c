@@ -27,11 +27,11 @@ static void decode_utf16(Buf *out, Str bytes, bool big_endian) {
     for (size_t at = 0; at + 1 < bytes.len; at += 2) {
         uint32_t unit = utf16_unit(bytes, at, big_endian);
         uint32_t low = at + 3 < bytes.len ? utf16_unit(bytes, at + 2, big_endian) : 0;
-        if (unit >> 10 == 0x36 && low >> 10 == 0x37) {
+        if (unit >= 0xd800 && unit <= 0xdbff && low >= 0xdc00 && low <= 0xdfff) {
             unit = 0x10000 + ((unit & 0x3ff) << 10 | (low & 0x3ff));
             at += 2;
-        } else if (unit >> 11 == 0x1b) {
-            unit = 0xfffd;
+        } else if (unit >= 0xd800 && unit <= 0xdfff) {
+            unit = 0xfffd; // half of a surrogate pair
         }
         utf8_encode(out, unit);
     }
@@ -89,7 +89,8 @@ Str source_line(const Source *source, size_t line) {
 void source_describe(Buf *out, const Source *source, size_t offset) {
     Position position = source_position(source, offset);
     Str before = str_slice(source_line(source, position.line), 0, position.column - 1);
-    if (str_starts(before, BYTE_ORDER_MARK)) before = str_slice(before, 3, before.len);
+    if (str_starts(before, BYTE_ORDER_MARK))
+        before = str_slice(before, strlen(BYTE_ORDER_MARK), before.len);
     buf_printf(out, "%s:%u:%zu", source->name, position.line, utf8_count(before) + 1);
 }
 

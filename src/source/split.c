@@ -18,8 +18,8 @@ typedef struct {
 
 static const char pure_functions[] =
     "sizeof alignof decltype static_cast min max abs fabs sqrt sqrtf cbrt pow powf exp expf log "
-    "logf log2 sin sinf cos "
-    "cosf tan atan atanf atan2 acos acosf asin floor ceil round lowest epsilon infinity";
+    "logf log2 sin sinf cos cosf tan atan atanf atan2 acos acosf asin floor ceil round lowest "
+    "epsilon infinity";
 
 static const Item *find_item(void *context, Str name) {
     Splitter *splitter = context;
@@ -70,18 +70,13 @@ static void keep_item(Splitter *splitter, Item *item, const Tokens *identity) {
         for (const Token *at = identity->begin; at < identity->end; at++)
             buf_add(&key, at->text);
     item->key = arena_str(splitter->arena, buf_str(&key));
+    // The 48 bits that a label has room for.
     item->id = item->kind == ITEM_STATEMENT ? 0 : str_hash(item->key, item->is_forward) >> 16;
     buf_free(&key);
     vec_push(&splitter->items, item);
     if (item->is_member) return;
     vec_each (name, &item->names)
         map_put(&splitter->latest, *name, item);
-}
-
-static const Token *past_semicolon(const Token *at, const Token *end) {
-    while (at < end && !token_is(at, ";"))
-        at = token_skip(at);
-    return at < end ? at + 1 : end;
 }
 
 static const Token *skip_statement_heads(const Token *at, const Token *end, size_t *open_ifs,
@@ -103,9 +98,9 @@ static const Token *statement_end(const Token *at, const Token *end) {
     size_t open_ifs = 0, open_dos = 0;
     for (;;) {
         at = skip_statement_heads(at, end, &open_ifs, &open_dos);
-        at = at < end && token_is(at, "{") ? token_skip(at) : past_semicolon(at, end);
+        at = at < end && token_is(at, "{") ? token_skip(at) : skip_past_semicolon(at, end);
         for (; at < end && open_dos && token_is(at, "while"); open_dos--)
-            at = past_semicolon(at, end);
+            at = skip_past_semicolon(at, end);
         if (at < end && token_is(at, "catch") && token_is(at + 1, "("))
             at = token_skip(at + 1);
         else if (at < end && open_ifs && token_is(at, "else"))
@@ -237,10 +232,9 @@ static ItemKind variable_kind(Splitter *splitter, const Item *item) {
         is_known_at_compile_time(splitter, (Tokens){declarator->initializer, item->tokens.end}))
         return ITEM_CONSTANT;
     bool in_cell = declarator->name->source == splitter->cell && !item->scope;
-    return in_cell && declarator->full_name.begin == declarator->name &&
-                   !item_specifies(item, SPECIFIES_EXTERN)
-               ? ITEM_VARIABLE
-               : ITEM_GLOBAL;
+    bool qualified = declarator->full_name.begin != declarator->name;
+    if (!in_cell || qualified || item_specifies(item, SPECIFIES_EXTERN)) return ITEM_GLOBAL;
+    return ITEM_VARIABLE;
 }
 
 static void keep_declared(Splitter *splitter, Item *item) {
@@ -345,7 +339,7 @@ static const Token *split_named_by_keyword(Splitter *splitter, Tokens rest) {
     Specifiers specifiers = specifiers_parse((Tokens){rest.begin, rest.begin}, (Context){0});
     const Token *keyword = specifiers.templates.end, *last = NULL;
     if (!token_among(keyword, "using namespace concept static_assert")) return NULL;
-    const Token *end = past_semicolon(keyword, rest.end);
+    const Token *end = skip_past_semicolon(keyword, rest.end);
     TokenVec tokens = {0};
     tokens_append(&tokens, (Tokens){rest.begin, end});
     if (!token_is(end - 1, ";")) append_made(&tokens, end[-1], TOKEN_PUNCTUATOR, str_from(";"));
