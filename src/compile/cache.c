@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FOLDER_LIMIT = 1 << 30, ENTRY_LIMIT = 256 << 20, TRIM_INTERVAL = 64 << 20, KEY_LENGTH = 64 };
+enum { FOLDER_LIMIT = 1 << 30, ENTRY_LIMIT = 256 << 20, TRIM_INTERVAL = 64 << 20 };
 
 void cache_open(Cache *cache) {
     const char *chosen = getenv("CUDACELL_CACHE_DIR"), *standard = getenv("XDG_CACHE_HOME"),
@@ -33,7 +33,7 @@ void cache_close(Cache *cache) {
 }
 
 CacheKey cache_key(Str description) {
-    unsigned char digest[KEY_LENGTH / 2];
+    unsigned char digest[CACHE_KEY_LENGTH / 2];
     if (!EVP_Digest(description.data, description.len, digest, NULL, EVP_sha256(), NULL)) abort();
     CacheKey key;
     for (size_t i = 0; i < sizeof digest; i++)
@@ -67,13 +67,15 @@ void cache_put(Cache *cache, const CacheKey *key, const Artifact *artifact) {
     char *path = cache_path(cache, key, ""), *facts = json_dumps(artifact->facts, JSON_COMPACT);
     if (path && facts && artifact->bytes.len < ENTRY_LIMIT) {
         Buf entry = {0};
-        buf_printf(&entry, "%*s\n%s\n", KEY_LENGTH, "", facts);
+        buf_printf(&entry, "%*s\n%s\n", CACHE_KEY_LENGTH, "", facts);
         buf_add(&entry, buf_str(&artifact->bytes));
-        memcpy(entry.data, cache_key(str_slice(buf_str(&entry), KEY_LENGTH + 1, entry.len)).hex,
-               KEY_LENGTH);
+        memcpy(entry.data,
+               cache_key(str_slice(buf_str(&entry), CACHE_KEY_LENGTH + 1, entry.len)).hex,
+               CACHE_KEY_LENGTH);
         file_write(path, buf_str(&entry));
-        // By the key's chance, once in so many bytes: a count would be lost with each kernel.
-        if (strtoul(key->hex + KEY_LENGTH - 8, NULL, 16) % TRIM_INTERVAL < entry.len)
+        // About once per TRIM_INTERVAL bytes written. The key serves as the dice, since a running
+        // count would be lost with each kernel.
+        if (strtoul(key->hex + CACHE_KEY_LENGTH - 8, NULL, 16) % TRIM_INTERVAL < entry.len)
             cache_trim(cache);
         buf_free(&entry);
     }
@@ -98,7 +100,7 @@ void cache_trim(Cache *cache) {
     Vec(Stored) files = {0};
     for (struct dirent *entry; (entry = readdir(folder));) {
         // The user may have named a folder that holds other things.
-        bool ours = strspn(entry->d_name, "0123456789abcdef") == KEY_LENGTH ||
+        bool ours = strspn(entry->d_name, "0123456789abcdef") == CACHE_KEY_LENGTH ||
                     str_starts(str_from(entry->d_name), ".cudacell-");
         struct stat status;
         if (ours && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0)

@@ -5,8 +5,10 @@
 #include "base/alloc.h"
 #include "base/json.h"
 
+enum { CACHE_KEY_LENGTH = 64 };
+
 typedef struct {
-    char hex[65];
+    char hex[CACHE_KEY_LENGTH + 1];
 } CacheKey;
 typedef Vec(CacheKey) CacheKeys;
 

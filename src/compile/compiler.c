@@ -84,6 +84,7 @@ bool build_look_up(Compiler *compiler, Build *build, Str more) {
 }
 
 void build_free(Compiler *compiler, Build *build) {
+    // Only a device build has no header. Its reply, left unread, would be taken for the next one's.
     bool awaits_nvrtc = build->started && !build->artifact.facts && !build->header.len;
     if (awaits_nvrtc) subprocess_stop(&compiler->nvrtc);
     subprocess_stop(&build->process);

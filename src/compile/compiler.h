@@ -48,13 +48,14 @@ char *compiler_scratch_path(Compiler *compiler, const char *extension, Failure *
 // One run of one compiler. Empty when zeroed.
 typedef struct {
     Text text;
-    // Facts: "log" for all; "names" from NVRTC, whose bytes are the PTX, a NUL,
-    // and on a GPU the cubin. The other two make a shared object.
+    // Facts: "log" for all; "names" from NVRTC, whose bytes are the PTX, a NUL, and on a GPU the
+    // cubin. The other two make a shared object.
     Artifact artifact;
     bool started, succeeded;
 
     CacheKey key;
-    bool cacheable, links_lean;
+    bool cacheable;
+    bool links_lean; // without the libraries that the worker has loaded
     Arena arena;
     Argv command;
     Buf header; // the stable includes

@@ -1,3 +1,5 @@
+// A log is read line by line. Each place in it is looked up among the generated text's marks, and
+// a message about a header or a template is put where the user's code led there.
 #include "compile/diagnostics.h"
 
 #include "base/utf8.h"
@@ -74,14 +76,16 @@ static const Token *locate_under_caret(const Parser *parser, const Place *place,
 // NVIDIA's compilers go on in indented lines: more message, the source, a caret, and the chain of
 // template instances. Returns the lines after those.
 static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str rest) {
-    Str held = {0};
+    enum { INDENT = 2 };
+    Str held = {0}; // the line before, which is the source if a caret follows
     bool quoted = false;
     while (str_starts(rest, " ")) {
         Str line = str_cut(&rest, '\n'), body = str_trim(line);
         ptrdiff_t at_line = str_find(body, "at line ");
         if (str_is(body, "^")) {
-            place.column = (uint32_t)utf8_offset(str_slice(held, 2, held.len), line.len - 3) + 1;
-            diagnostic->token = locate_under_caret(parser, &place, str_slice(held, 2, held.len));
+            Str source = str_slice(held, INDENT, held.len);
+            place.column = (uint32_t)utf8_offset(source, line.len - 1 - INDENT) + 1;
+            diagnostic->token = locate_under_caret(parser, &place, source);
             quoted = true;
         } else if (!quoted && held.len && parser->notes++ < MOST_NOTES) {
             buf_puts(&diagnostic->notes, "  ");

@@ -38,11 +38,11 @@ static const Header cuda_headers[] = {
     {"sm_", 0, NULL},
 };
 
-static const char c_headers[] = "assert.h complex.h ctype.h dirent.h dlfcn.h errno.h fcntl.h "
-                                "fenv.h float.h getopt.h inttypes.h limits.h locale.h "
-                                "malloc.h math.h memory.h omp.h pthread.h signal.h stdarg.h "
-                                "stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h "
-                                "strings.h time.h unistd.h wchar.h bits/stdc++.h";
+static const char c_headers[] =
+    "assert.h complex.h ctype.h dirent.h dlfcn.h errno.h fcntl.h fenv.h float.h getopt.h "
+    "inttypes.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h signal.h stdarg.h "
+    "stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h unistd.h wchar.h "
+    "bits/stdc++.h";
 
 // Parts of the names that cudacell/special_math.h declares.
 static const char special_functions[] =
@@ -53,24 +53,24 @@ static const char *const borrowed_from_libcu[][2] = {
     {"limits", "numeric_limits"},
     {"array", "array"},
     {"utility", "pair make_pair swap declval index_sequence make_index_sequence integer_sequence"},
-    {"type_traits", "is_same is_same_v enable_if enable_if_t conditional conditional_t is_integral "
-                    "is_integral_v is_floating_point "
-                    "is_floating_point_v is_signed is_signed_v is_unsigned is_unsigned_v "
-                    "is_arithmetic is_arithmetic_v is_pointer is_pointer_v "
-                    "decay decay_t remove_cv remove_cv_t remove_const remove_const_t "
-                    "remove_reference_t remove_pointer_t common_type "
-                    "common_type_t make_unsigned make_unsigned_t make_signed_t integral_constant "
-                    "bool_constant true_type false_type void_t"},
+    {"type_traits",
+     "is_same is_same_v enable_if enable_if_t conditional conditional_t is_integral is_integral_v "
+     "is_floating_point is_floating_point_v is_signed is_signed_v is_unsigned is_unsigned_v "
+     "is_arithmetic is_arithmetic_v is_pointer is_pointer_v decay decay_t remove_cv remove_cv_t "
+     "remove_const remove_const_t remove_reference_t remove_pointer_t common_type common_type_t "
+     "make_unsigned make_unsigned_t make_signed_t integral_constant bool_constant true_type "
+     "false_type void_t"},
 };
 
+// By the macro of cudacell/device_math.h that completes them.
 static const char *const math_functions[][2] = {
     {"UNARY", "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh "
-              "tanh asinh acosh atanh erf erfc "
-              "tgamma lgamma floor ceil round trunc rint nearbyint fabs"},
+              "tanh asinh acosh atanh erf erfc tgamma lgamma floor ceil round trunc rint nearbyint "
+              "fabs"},
     {"BINARY", "pow atan2 fmod hypot fmin fmax fdim copysign remainder"},
     {"STD", "abs labs llabs fma ldexp frexp modf lround llround lrint isnan isinf isfinite signbit "
-            "sqrtf expf logf powf sinf cosf tanf "
-            "tanhf fabsf fminf fmaxf floorf ceilf printf memcpy memset malloc free"},
+            "sqrtf expf logf powf sinf cosf tanf tanhf fabsf fminf fmaxf floorf ceilf printf "
+            "memcpy memset malloc free"},
 };
 
 static const Header *find_header(Str name) {
@@ -112,9 +112,9 @@ bool headers_write_host(const Unit *unit, const Toolchain *tools, Buf *stable, T
         Str name = str_is(include->name.text, "nvToolsExt.h") ? str_from("nvtx3/nvToolsExt.h")
                                                               : include->name.text;
         const Header *header = find_header(name);
-        if (!(whole && unit->is_program) &&
-            (!(whole || (header->sides & ON_HOST)) || !is_needed(unit, header)))
-            continue;
+        bool readable = whole || (header->sides & ON_HOST);
+        bool wanted = (whole && unit->is_program) || (readable && is_needed(unit, header));
+        if (!wanted) continue;
         if (headers_are_stable(tools, name)) {
             buf_printf(stable, "%s#include <%s>\n", include->macros.data, name.data);
             continue;
@@ -158,6 +158,19 @@ static void write_cub_parts(const Unit *unit, Text *text) {
     }
 }
 
+// The headers of cuBLAS and cuFFT are for the host, but kernels use the types that they bring.
+static void write_library_types(const Unit *unit, Text *text) {
+    bool cublas = includes(unit, "cublas");
+    if (cublas && (unit_uses(unit, "half") || unit_mentions(unit, "__half half2")))
+        text_add_lines(text, "#include <cuda_fp16.h>");
+    if ((cublas || includes(unit, "cufft")) && unit_mentions(unit, "Complex cufft"))
+        text_add_lines(text, "#include <cuComplex.h>\n"
+                             "typedef float cufftReal;\n"
+                             "typedef double cufftDoubleReal;\n"
+                             "typedef cuComplex cufftComplex;\n"
+                             "typedef cuDoubleComplex cufftDoubleComplex;");
+}
+
 static bool names_std(const Unit *unit, Str word) {
     if (!map_get(&unit->words, word)) return false;
     vec_each (entry, &unit->entries) {
@@ -171,17 +184,18 @@ static bool names_std(const Unit *unit, Str word) {
 }
 
 static void write_math(const Unit *unit, Text *text) {
-    bool has_math = unit_uses(unit, "std");
+    bool uses_std = unit_uses(unit, "std");
     Buf lines = {0};
     for (size_t i = 0; i < countof(math_functions); i++) {
+        const char *macro = math_functions[i][0];
+        if (!uses_std && strcmp(macro, "STD") == 0) continue;
         for (Str rest = str_from(math_functions[i][1]); rest.len;) {
             Str name = str_cut(&rest, ' ');
-            if (!map_get(&unit->words, name) || (!has_math && i + 1 == countof(math_functions)))
-                continue;
-            buf_printf(&lines, "CUDACELL_%s(%.*s)\n", math_functions[i][0], STR_ARG(name));
+            if (map_get(&unit->words, name))
+                buf_printf(&lines, "CUDACELL_%s(%.*s)\n", macro, STR_ARG(name));
         }
     }
-    if (has_math || lines.len)
+    if (uses_std || lines.len)
         text_add_lines(text, "#include <cudacell/device_math.h>\n%s", buf_text(&lines));
     buf_free(&lines);
 }
@@ -213,16 +227,7 @@ size_t headers_write_device(const Unit *unit, Text *text) {
             text_add_lines(text, "%s#include <%s>", include->macros.data, name.data);
     }
     if (includes(unit, "cub/cub.cuh") && unit_uses(unit, "cub")) write_cub_parts(unit, text);
-    if (includes(unit, "cublas") &&
-        (unit_uses(unit, "half") || unit_mentions(unit, "__half half2")))
-        text_add_lines(text, "#include <cuda_fp16.h>");
-    if ((includes(unit, "cublas") || includes(unit, "cufft")) &&
-        unit_mentions(unit, "Complex cufft"))
-        text_add_lines(
-            text,
-            "#include <cuComplex.h>\ntypedef float cufftReal;\ntypedef double cufftDoubleReal;\n"
-            "typedef cuComplex cufftComplex;\ntypedef "
-            "cuDoubleComplex cufftDoubleComplex;");
+    write_library_types(unit, text);
     Buf borrowed = {0};
     write_borrowed_names(unit, text, &borrowed);
     size_t heavy = str_contains(buf_str(&text->code), "#include") ? text->code.len : 0;
@@ -238,26 +243,24 @@ size_t headers_write_device(const Unit *unit, Text *text) {
 }
 
 const char *headers_need_nvcc(const Unit *unit) {
+    static const char device_wide[] =
+        "DeviceReduce DeviceScan DeviceRadix DeviceSe DeviceHistogram DeviceMerge DevicePartition "
+        "DeviceRunLength DeviceAdjacent DeviceFor DeviceTransform DeviceCopy DeviceMemcpy "
+        "CachingDevice";
     if (unit_uses(unit, "thrust") && includes(unit, "thrust/")) return "Thrust";
     if (!unit_uses(unit, "cub") || !includes(unit, "cub/")) return NULL;
-    return unit_mentions(
-               unit,
-               "DeviceReduce DeviceScan DeviceRadix DeviceSe DeviceHistogram DeviceMerge "
-               "DevicePartition DeviceRunLength "
-               "DeviceAdjacent DeviceFor DeviceTransform DeviceCopy DeviceMemcpy CachingDevice")
-               ? "device-wide CUB"
-               : NULL;
+    return unit_mentions(unit, device_wide) ? "device-wide CUB" : NULL;
 }
 
 bool headers_declare_function(Str name, FormKind form) {
     static const char on_device[] =
         "atomicAdd atomicSub atomicMin atomicMax atomicExch atomicCAS atomicAnd atomicOr atomicXor "
         "__shfl_sync __shfl_up_sync __shfl_down_sync __shfl_xor_sync __ldg";
+    static const char on_both[] =
+        "min max rsqrt rsqrtf fmodf make_int2 make_int3 make_int4 make_uint2 make_uint3 make_uint4 "
+        "make_float2 make_float3 make_float4 make_double2 make_double3 make_uchar3 make_uchar4";
     if (form != FORM_HOST && str_among(name, on_device)) return true;
     for (size_t i = 0; i < countof(math_functions); i++)
         if (str_among(name, math_functions[i][1])) return true;
-    return str_among(name,
-                     "min max rsqrt rsqrtf fmodf make_int2 make_int3 make_int4 make_uint2 "
-                     "make_uint3 make_uint4 make_float2 "
-                     "make_float3 make_float4 make_double2 make_double3 make_uchar3 make_uchar4");
+    return str_among(name, on_both);
 }

@@ -40,36 +40,40 @@ static Str symbol_name(const Elf *elf, const Elf64_Shdr *table, const Elf64_Sym 
     return str_from(elf->bytes + elf->sections[table->sh_link].sh_offset + symbol->st_name);
 }
 
-static void read_symbols(const Elf *elf, ObjectFile *object) {
-    const Elf64_Shdr *table = find_section(elf, ".dynsym"),
-                     *stubs = find_section(elf, "cudacell_stubs");
+// Adds the function as a stub if a record points into its code.
+static void read_stub(const Elf *elf, const Elf64_Shdr *section, const Elf64_Sym *function,
+                      Str name, ObjectFile *object) {
+    const StubRecord *records = (const StubRecord *)(elf->bytes + section->sh_offset);
+    for (size_t i = 0; i < section->sh_size / sizeof *records; i++) {
+        uint64_t slot = section->sh_addr + i * sizeof *records;
+        uint64_t code = slot + offsetof(StubRecord, distance_to_code) +
+                        (uint64_t)(int64_t)records[i].distance_to_code;
+        if (code - function->st_value < function->st_size)
+            vec_push(&object->stubs,
+                     (Stub){name, function->st_value, slot, records[i].parameter_bytes});
+    }
+}
+
+static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *object) {
+    const Elf64_Shdr *table = find_section(elf, ".dynsym");
     const Elf64_Sym *symbols = (const Elf64_Sym *)(elf->bytes + table->sh_offset);
-    const StubRecord *records = (const StubRecord *)(elf->bytes + stubs->sh_offset);
     for (size_t i = 1; i < table->sh_size / sizeof *symbols; i++) {
         const Elf64_Sym *symbol = &symbols[i];
         Str name = symbol_name(elf, table, symbol);
         if (symbol->st_shndx == SHN_UNDEF) vec_push(&object->undefined, name);
         if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= elf->section_count) continue;
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
-            (elf->sections[symbol->st_shndx].sh_flags & SHF_WRITE))
+        int type = ELF64_ST_TYPE(symbol->st_info);
+        if (type == STT_OBJECT && (elf->sections[symbol->st_shndx].sh_flags & SHF_WRITE))
             vec_push(&object->writable, name);
-        for (size_t k = 0;
-             ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && k < stubs->sh_size / sizeof *records;
-             k++) {
-            uint64_t slot = stubs->sh_addr + k * sizeof *records;
-            uint64_t code = slot + offsetof(StubRecord, distance_to_code) +
-                            (uint64_t)(int64_t)records[k].distance_to_code;
-            if (code - symbol->st_value < symbol->st_size)
-                vec_push(&object->stubs,
-                         (Stub){name, symbol->st_value, slot, records[k].parameter_bytes});
-        }
+        if (type == STT_FUNC) read_stub(elf, stubs, symbol, name, object);
     }
 }
 
 bool object_read(ObjectFile *object, Buf *bytes) {
     Elf elf;
     if (!open_elf(&elf, bytes)) return false;
-    read_symbols(&elf, object);
+    const Elf64_Shdr *stubs = find_section(&elf, "cudacell_stubs");
+    read_symbols(&elf, stubs, object);
     const Elf64_Shdr *dynamic = find_section(&elf, ".dynamic");
     Elf64_Dyn *entries = (Elf64_Dyn *)(elf.bytes + dynamic->sh_offset);
     for (size_t i = 0; i < dynamic->sh_size / sizeof *entries; i++) {
@@ -77,7 +81,7 @@ bool object_read(ObjectFile *object, Buf *bytes) {
         object->initializer_bytes = entries[i].d_un.d_val;
         entries[i].d_un.d_val = 0;
     }
-    return object->stubs.len == find_section(&elf, "cudacell_stubs")->sh_size / sizeof(StubRecord);
+    return object->stubs.len == stubs->sh_size / sizeof(StubRecord);
 }
 
 static bool is_of_cuda(Str name) {

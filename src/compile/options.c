@@ -54,8 +54,7 @@ static const Flag known_flags[] = {
     {"-w --disable-warnings", NULL, QUIET},
     {"-g --debug -lineinfo --generate-line-info -m64 -pthread --extended-lambda -extended-lambda "
      "--expt-extended-lambda -expt-extended-lambda --expt-relaxed-constexpr "
-     "-expt-relaxed-constexpr "
-     "-Wno-deprecated-gpu-targets",
+     "-expt-relaxed-constexpr -Wno-deprecated-gpu-targets",
      NULL, ALWAYS_ON},
 };
 
@@ -89,11 +88,11 @@ static const char *absolute(Options *options, const char *path) {
 
 // NVRTC refuses a flag that is given twice.
 static void set_flag(Argv *flags, const char *flag) {
-    size_t name_len = strcspn(flag, "=") + 1;
+    // These add up, so only the same value is a repetition.
+    bool accumulates = strstr(flag, "ptxas") || strstr(flag, "diag");
+    size_t compared = accumulates ? SIZE_MAX : strcspn(flag, "=") + 1;
     vec_each (earlier, flags) {
-        if (strncmp(*earlier, flag,
-                    strstr(flag, "ptxas") || strstr(flag, "diag") ? SIZE_MAX : name_len) != 0)
-            continue;
+        if (strncmp(*earlier, flag, compared) != 0) continue;
         *earlier = flag;
         return;
     }
@@ -109,6 +108,19 @@ static void add_include_directory(Options *options, const char *folder) {
     vec_push(&options->include_directories, NULL);
 }
 
+static void define(Options *options, const char *whole, const char *value) {
+    Str body = str_from(value), name = str_cut(&body, '=');
+    buf_printf(&options->macros, "#define %.*s %s\n", STR_ARG(name),
+               strchr(value, '=') ? body.data : "1");
+    // These also steer the system headers, which our preprocessor does not read.
+    if (str_starts(name, "_") || str_is(name, "NDEBUG") || str_starts(name, "CU") ||
+        str_starts(name, "THRUST_") || str_starts(name, "CCCL_")) {
+        vec_push(&options->host, whole);
+        vec_push(&options->device, whole);
+    }
+}
+
+// `whole` is the flag with its value, in one word.
 static void apply(Options *options, Role role, const char *whole, const char *value) {
     Str rest = str_from(value);
     switch (role) {
@@ -117,18 +129,7 @@ static void apply(Options *options, Role role, const char *whole, const char *va
     case FOR_LINKER:
         vec_push(&options->link, arena_printf(&options->arena, "-Wl,%s", value).data);
         break;
-    case DEFINE: {
-        Str name = str_cut(&rest, '=');
-        buf_printf(&options->macros, "#define %.*s %s\n", STR_ARG(name),
-                   strchr(value, '=') ? rest.data : "1");
-        // These also steer the system headers, which our preprocessor does not read.
-        if (str_starts(name, "_") || str_is(name, "NDEBUG") || str_starts(name, "CU") ||
-            str_starts(name, "THRUST_") || str_starts(name, "CCCL_")) {
-            vec_push(&options->host, whole);
-            vec_push(&options->device, whole);
-        }
-        break;
-    }
+    case DEFINE: define(options, whole, value); break;
     case UNDEFINE:
         buf_printf(&options->macros, "#undef %s\n", value);
         vec_push(&options->host, whole);
@@ -144,10 +145,10 @@ static void apply(Options *options, Role role, const char *whole, const char *va
         break;
     case STANDARD: options->standard = value; break;
     case PASS_TO_HOST:
-        while (rest.len)
-            vec_push(&options->host,
-                     arena_str(&options->arena, str_cut(&rest, str_contains(rest, " ") ? ' ' : ','))
-                         .data);
+        while (rest.len) {
+            Str word = str_cut(&rest, str_contains(rest, " ") ? ' ' : ',');
+            vec_push(&options->host, arena_str(&options->arena, word).data);
+        }
         break;
     case ARCHITECTURE: options->architecture_specific = str_ends(rest, "a"); break;
     case RELOCATABLE: options->relocatable = str_is(rest, "true"); break;
