@@ -26,6 +26,11 @@ typedef struct {
 } Condition;
 
 typedef struct {
+    Str name;
+    const MacroChange *change; // NULL if the text had left the name alone
+} PushedMacro;
+
+typedef struct {
     const Surroundings *outside;
     Preprocessed *result;
     Failure *failure;
@@ -34,6 +39,7 @@ typedef struct {
     Vec(Condition) conditions;
     Map changes;        // name to MacroChange
     Strs changed_names; // in order
+    Vec(PushedMacro) pushed;
     Map answers[MACRO_DEFINED + 1];
     Map once;      // real paths of files with #pragma once
     Str guarded;   // the name in an #ifndef whose #define comes next
@@ -260,7 +266,47 @@ static Token pragma_token(Preprocessor *pp, Token place, Tokens line) {
     return place;
 }
 
+static void forget_change(Preprocessor *pp, Str name) {
+    size_t kept = 0;
+    vec_each (changed, &pp->changed_names)
+        if (!str_equal(*changed, name)) pp->changed_names.items[kept++] = *changed;
+    pp->changed_names.len = kept;
+    map_put(&pp->changes, name, NULL);
+}
+
+static void pop_macro(Preprocessor *pp, const Token *place, Str name) {
+    for (size_t i = pp->pushed.len; i-- > 0;) {
+        PushedMacro *pushed = &pp->pushed.items[i];
+        if (!str_equal(pushed->name, name)) continue;
+        if (pushed->change)
+            change_macro(pp, name, pushed->change->macro);
+        else
+            forget_change(pp, name);
+        memmove(pushed, pushed + 1, (--pp->pushed.len - i) * sizeof *pushed);
+        return;
+    }
+    source_describe(&pp->result->warnings, place->source, place->offset);
+    buf_printf(&pp->result->warnings,
+               ": warning: pop_macro does nothing, as this cell has not pushed '%.*s'\n",
+               STR_ARG(name));
+}
+
+// Obeys push_macro("NAME") and pop_macro("NAME"). False for any other pragma.
+static bool obey_macro_stack(Preprocessor *pp, Tokens line) {
+    const Token *at = line.begin;
+    if (!token_among(at, "push_macro pop_macro") || !token_is(at + 1, "(") ||
+        at[2].kind != TOKEN_LITERAL)
+        return false;
+    Str name = str_slice(at[2].text, 1, at[2].text.len - 1);
+    if (token_is(at, "pop_macro"))
+        pop_macro(pp, at, name);
+    else
+        vec_push(&pp->pushed, (PushedMacro){name, map_get(&pp->changes, name)});
+    return true;
+}
+
 static void obey_pragma(Preprocessor *pp, const Token *directive, Tokens line) {
+    if (obey_macro_stack(pp, line)) return;
     if (token_is(line.begin, "once"))
         map_put(&pp->once, real_path(pp, directive->source->name), pp);
     else if (!token_among(line.begin, "comment warning region endregion"))
@@ -408,13 +454,13 @@ static Token read_text(void *context) {
 }
 
 // _Pragma("text") means what #pragma text does.
-static Token read_pragma_operator(Preprocessor *pp, Token keyword) {
+static void read_pragma_operator(Preprocessor *pp, Token keyword, TokenVec *out) {
     Token open = expander_next(pp->expander), string = expander_next(pp->expander),
           close = expander_next(pp->expander);
     if (!token_is(&open, "(") || string.kind != TOKEN_LITERAL || !token_is(&close, ")")) {
         if (!pp->failure->name)
             token_fail(pp->failure, &keyword, "_Pragma needs one string in parentheses");
-        return (Token){0};
+        return;
     }
     char *text = arena_alloc(&pp->result->arena, string.text.len);
     size_t len = 0;
@@ -428,7 +474,8 @@ static Token read_pragma_operator(Preprocessor *pp, Token keyword) {
         token->source = keyword.source;
         token->offset = keyword.offset;
     }
-    return pragma_token(pp, keyword, tokens_freeze(&line, &pp->result->arena));
+    Tokens pragma = tokens_freeze(&line, &pp->result->arena);
+    if (!obey_macro_stack(pp, pragma)) vec_push(out, pragma_token(pp, keyword, pragma));
 }
 
 static void preprocessor_free(Preprocessor *pp) {
@@ -436,6 +483,7 @@ static void preprocessor_free(Preprocessor *pp) {
     vec_free(&pp->files);
     vec_free(&pp->conditions);
     vec_free(&pp->changed_names);
+    vec_free(&pp->pushed);
     map_free(&pp->changes);
     map_free(&pp->once);
     for (size_t i = 0; i < countof(pp->answers); i++)
@@ -450,8 +498,10 @@ bool preprocess(Span text, const Surroundings *surroundings, Preprocessed *resul
     open_file(&pp, text);
     TokenVec tokens = {0};
     for (Token token; (token = expander_next(pp.expander)).kind != TOKEN_END;) {
-        if (token_is(&token, "_Pragma")) token = read_pragma_operator(&pp, token);
-        vec_push(&tokens, token);
+        if (token_is(&token, "_Pragma"))
+            read_pragma_operator(&pp, token, &tokens);
+        else
+            vec_push(&tokens, token);
     }
     bool ok = !failure->name && brackets_pair(&tokens, failure);
     result->tokens = tokens_freeze(&tokens, &result->arena);

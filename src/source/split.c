@@ -191,8 +191,8 @@ static bool is_constant_word(Splitter *splitter, const Token *word) {
                tokens_find(item->tokens, "constexpr consteval");
     if (item) return item->kind == ITEM_CONSTANT || item_specifies(item, SPECIFIES_CONSTEXPR);
     if (token_is(next, "(") || calls_temporary(next))
-        return token_among(word, pure_functions) || token_is_builtin_type(word) ||
-               token_is_system_scalar(word);
+        return token_among(word, pure_functions) || token_is(word, "array") ||
+               token_is_builtin_type(word) || token_is_system_scalar(word);
     return !token_is(word, "new");
 }
 
