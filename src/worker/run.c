@@ -172,6 +172,9 @@ static void execute(void *context) {
 }
 
 static void finalize(void *context) {
+    // What exit() calls for the thread_local objects. glibc has no public name for it.
+    void (*destroy_thread_locals)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, "__call_tls_dtors");
+    if (destroy_thread_locals) destroy_thread_locals();
     loaded_finalize(&((Run *)context)->object);
 }
 
