@@ -82,9 +82,13 @@ bool counters_are_open(void) {
 void counters_resume(void) {
     if (!counting.kernels) return;
     const CounterSource *source = worker_on_gpu() ? &counters_from_cupti : &counters_from_executor;
-    if (counting.running) json_decref(counting.running->stop()); // came before cudaProfilerStart
-    counting.obstacle = source->start();
-    counting.running = counting.obstacle ? NULL : source;
+    if (counting.running) { // what came before cudaProfilerStart does not count
+        json_decref(counting.running->stop());
+        counting.obstacle = NULL;
+    }
+    const char *obstacle = source->start();
+    if (obstacle) counting.obstacle = obstacle;
+    counting.running = obstacle ? NULL : source;
 }
 
 void counters_pause(void) {
