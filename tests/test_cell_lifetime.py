@@ -1,5 +1,6 @@
 """Interrupts, devices and missing tools."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -147,6 +148,11 @@ def test_a_missing_host_compiler_is_named(start_kernel, executable):
     )
     assert doctor.returncode == 1
     assert "missing: install g++" in doctor.stdout
+
+
+def test_the_host_compiler_may_have_a_relative_path(start_kernel, tmp_path):
+    (tmp_path / "mine").symlink_to(shutil.which("g++"))
+    assert start_kernel(env={"CUDACELL_CXX": "./mine"}).ok("20 + 1207").value == "1227"
 
 
 def test_a_missing_nvcc_is_named(start_kernel, executable, tmp_path):

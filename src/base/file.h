@@ -14,5 +14,5 @@ bool file_is_regular(const char *path);
 bool file_make_directories(const char *path, unsigned mode);
 // Like `rm -rf`.
 void file_remove_tree(const char *path);
-// The path of a program, searched on PATH unless it has a slash, or NULL. The caller frees it.
+// A program's absolute path, searched on PATH unless it has a slash, or NULL. The caller frees it.
 char *file_find_program(const char *name);
