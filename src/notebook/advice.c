@@ -122,7 +122,8 @@ static void reword(Diagnostic *error, const Includes *includes) {
     }
 }
 
-void advice_fail(const Product *product, const Parts *parts, Failure *failure) {
+void advice_fail(const Product *product, const Parts *parts, const Labels *labels,
+                 Failure *failure) {
     failure_set(failure, "CompileError", "%s", "");
     Buf hint = {0}, given = {0};
     size_t count = 0;
@@ -139,8 +140,10 @@ void advice_fail(const Product *product, const Parts *parts, Failure *failure) {
     if (count > MOST_ERRORS)
         buf_printf(&failure->message, "... and %zu more errors\n", count - MOST_ERRORS);
     const Build *failed = product->host.succeeded ? &product->device : &product->host;
-    if (!count)
-        hide_generated_names(&failure->message, json_get_str(failed->artifact.facts, "log"));
+    Buf log = {0};
+    if (!count) labels_resolve(labels, json_get_str(failed->artifact.facts, "log"), &log);
+    hide_generated_names(&failure->message, buf_str(&log));
+    buf_free(&log);
     buf_free(&hint);
     buf_free(&given);
 }

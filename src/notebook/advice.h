@@ -4,7 +4,8 @@
 #include "notebook/build.h"
 
 // Sets the failure from the product's errors.
-void advice_fail(const Product *product, const Parts *parts, Failure *failure);
+void advice_fail(const Product *product, const Parts *parts, const Labels *labels,
+                 Failure *failure);
 // Appends the warnings about the job's own text, and notes on what it changed.
 void advice_warnings(const Product *product, const Parts *parts, Buf *out);
 // Adds a hint to a failure if the cell reads like Python.

@@ -97,9 +97,22 @@ static void adopt_device(Engine *engine, Frontend *frontend) {
     strcpy(engine->choice.mode, engine->device.is_gpu ? "gpu" : "cpu");
 }
 
-static bool await_greeting(Engine *engine, WorkerLink *worker, Execution *execution) {
+// Code is built for the notebook's device, and results are labelled with it.
+static bool check_same_device(const Engine *engine, WorkerLink *worker, Failure *failure) {
+    Str found = json_get_str(worker->greeting, "name");
+    if (!engine->device_name || str_is(found, engine->device_name)) return true;
+    failure_set(failure, "NoDevice",
+                "the environment now selects the %s, and this notebook uses the %s; undo the "
+                "change, or restart the kernel",
+                found.data, engine->device_name);
+    worker_stop(worker);
+    return false;
+}
+
+bool engine_await_greeting(Engine *engine, WorkerLink *worker, Execution *execution) {
     Failure *failure = execution->failure;
-    if (worker_await_greeting(worker, execution->frontend, failure)) return true;
+    if (worker_await_greeting(worker, execution->frontend, failure))
+        return check_same_device(engine, worker, failure);
     if (strcmp(failure->name, "NoDevice") == 0 && strcmp(engine->choice.mode, "gpu") == 0)
         failure_set(failure, "NoDevice",
                     "no GPU can be used: %s\n`%%device cpu`, or CUDACELL_DEVICE=auto, runs the "
@@ -123,7 +136,7 @@ bool engine_await_worker(Engine *engine, Execution *execution) {
         return false;
     // Any spare that is left was for a program. It can end while this cell compiles.
     standby_retire(&engine->standby, &engine->standby.spare);
-    return await_greeting(engine, worker, execution);
+    return engine_await_greeting(engine, worker, execution);
 }
 
 const DeviceInfo *engine_device(Engine *engine, Execution *execution) {
@@ -131,7 +144,7 @@ const DeviceInfo *engine_device(Engine *engine, Execution *execution) {
     Standby *standby = &engine->standby;
     if (!engine_open(engine, execution->failure) ||
         !standby_start(standby, &engine->compiler.tools, &engine->choice, execution->failure) ||
-        !await_greeting(engine, &standby->spare, execution))
+        !engine_await_greeting(engine, &standby->spare, execution))
         return NULL;
     adopt_device(engine, execution->frontend);
     return &engine->device;

@@ -24,6 +24,8 @@ struct Engine {
 
 // The surroundings of a build with these options. The device must be known.
 World engine_world(Engine *engine, const Options *options, Frontend *frontend);
+// Fails unless the worker has started, and on the notebook's device.
+bool engine_await_greeting(Engine *engine, WorkerLink *worker, Execution *execution);
 // Gives the notebook a worker if it has none, and waits for it.
 bool engine_await_worker(Engine *engine, Execution *execution);
 // Ends the notebook's worker. Appends a sentence on what went with it, if anything did.

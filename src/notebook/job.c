@@ -134,7 +134,8 @@ static bool build(Run *run, const Registry *registry, bool is_last_try) {
     if (ok) advice_warnings(product, &run->parts, &notes);
     if (notes.len) execution->frontend->write(execution->frontend, STREAM_ERR, buf_str(&notes));
     buf_free(&notes);
-    if (!ok && !execution->failure->name) advice_fail(product, &run->parts, execution->failure);
+    if (!ok && !execution->failure->name)
+        advice_fail(product, &run->parts, &run->engine->compiler.labels, execution->failure);
     return ok;
 }
 
@@ -314,7 +315,8 @@ static void run_checked_program(Run *run) {
     WorkerLink worker = {.launcher = sanitizer.launcher.items};
     if (worker_start(&worker, &engine->compiler.tools, &engine->choice, failure) &&
         build_program(run)) {
-        if (worker_await_greeting(&worker, frontend, failure)) json_decref(execute(run, &worker));
+        if (engine_await_greeting(engine, &worker, run->execution))
+            json_decref(execute(run, &worker));
         sanitizer_conclude(&sanitizer, &worker, &engine->compiler.labels, frontend, failure);
     }
     worker_stop(&worker);
@@ -335,7 +337,7 @@ static void run_as_program(Run *run) {
     // afterwards, so that a compile error does not waste it.
     if (standby_start(&engine->standby, tools, &engine->choice, failure) && build_program(run) &&
         standby_take(&engine->standby, &worker, tools, &engine->choice, failure) &&
-        worker_await_greeting(&worker, run->execution->frontend, failure))
+        engine_await_greeting(engine, &worker, run->execution))
         json_decref(execute(run, &worker));
     standby_retire(&engine->standby, &worker);
 }
