@@ -128,7 +128,7 @@ UNIT_TEST(a_sweep_ranks_by_the_time_that_it_shows) {
     vec_push(&mode.texts, "a");
     vec_push(&mode.texts, "b");
     vec_push(&mode.texts, "host");
-    Sweep sweep = {.dimensions = {&mode, 1}};
+    Sweep sweep = {.dimensions = {.items = &mode, .len = 1}};
     ResultList results = {0};
     vec_push(&results, on_gpu("copy", 0.9e-3, 1e-3, "{}"));
     vec_push(&results, on_gpu("copy", 0.1e-3, 3e-3, "{}"));
