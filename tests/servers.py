@@ -13,7 +13,7 @@ from client import TIMEOUT
 TOKEN = secrets.token_hex(16)
 
 
-def wait_for(condition, describe):
+def wait_for(condition, describe=lambda: "it did not happen in time"):
     deadline = time.monotonic() + TIMEOUT
     while not (found := condition()):
         assert time.monotonic() < deadline, describe()

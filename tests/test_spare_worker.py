@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from client import TIMEOUT
+from servers import wait_for
 
 PRINT_PID = 'printf("%d", getpid());'
 PROGRAM = f"#include <unistd.h>\nint runs;\nint main() {{ {PRINT_PID} return runs++; }}"
@@ -26,16 +26,8 @@ def workers(kernel):
     return found
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
-
-
 def await_spare(kernel, besides=frozenset(), gone=None):
-    (spare,) = wait_until(lambda: gone not in workers(kernel) and workers(kernel) - besides)
+    (spare,) = wait_for(lambda: gone not in workers(kernel) and workers(kernel) - besides)
     return spare
 
 
@@ -86,11 +78,11 @@ def test_the_spare_gives_way_on_a_full_gpu(start_kernel):
     hog.ok("size_t available, total; void *most, *rest;")
     alone = available()
     waiting = start_kernel()
-    wait_until(lambda: available() < alone - 100)
+    wait_for(lambda: available() < alone - 100)
     time.sleep(2)
     available()
     hog.ok("cudaMalloc(&most, available - (64 << 20));")
-    wait_until(lambda: available() > 164)
+    wait_for(lambda: available() > 164)
 
     # One that found no room at first works once there is some.
     hog.ok("cudaMalloc(&rest, available - (64 << 20));")

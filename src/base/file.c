@@ -105,8 +105,7 @@ static bool is_program(const char *path) {
     return file_is_regular(path) && access(path, X_OK) == 0;
 }
 
-// Links are kept, as some programs go by the name that they are run with.
-static char *absolute(const char *path) {
+char *file_absolute(const char *path) {
     char *here = *path == '/' ? NULL : getcwd(NULL, 0);
     char *whole = here ? alloc_printf("%s/%s", here, path) : alloc_string(path);
     free(here);
@@ -114,12 +113,12 @@ static char *absolute(const char *path) {
 }
 
 char *file_find_program(const char *name) {
-    if (strchr(name, '/')) return is_program(name) ? absolute(name) : NULL;
+    if (strchr(name, '/')) return is_program(name) ? file_absolute(name) : NULL;
     const char *search = getenv("PATH");
     for (Str rest = str_from(search ? search : "/usr/local/bin:/usr/bin:/bin"); rest.len;) {
         Str directory = str_cut(&rest, ':');
         char *path = alloc_printf("%.*s/%s", STR_ARG(directory), name);
-        char *found = directory.len && is_program(path) ? absolute(path) : NULL;
+        char *found = directory.len && is_program(path) ? file_absolute(path) : NULL;
         free(path);
         if (found) return found;
     }

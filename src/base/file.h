@@ -14,5 +14,8 @@ bool file_is_regular(const char *path);
 bool file_make_directories(const char *path, unsigned mode);
 // Like `rm -rf`.
 void file_remove_tree(const char *path);
+// From the current directory. Links are kept, as some programs go by the name that they are run
+// with. The caller frees it.
+char *file_absolute(const char *path);
 // A program's absolute path, searched on PATH unless it has a slash, or NULL. The caller frees it.
 char *file_find_program(const char *name);

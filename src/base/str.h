@@ -1,6 +1,7 @@
 // Bytes with their length: borrowed (Str) and growing (Buf).
 #pragma once
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +27,11 @@ static inline bool str_equal(Str a, Str b) {
 
 static inline bool str_is(Str s, const char *text) {
     return str_equal(s, str_from(text));
+}
+
+// An ASCII letter, a digit or _.
+static inline bool is_name_byte(char byte) {
+    return isalnum((unsigned char)byte) || byte == '_';
 }
 
 // Bytes [from, to), both clamped to the length.

@@ -48,11 +48,8 @@ static const Token *locate(const Parser *parser, const Place *place) {
 }
 
 static void add_clean(const Parser *parser, Buf *out, Str text) {
-    Buf resolved = {0};
-    labels_resolve(parser->text->labels, str_slice(text, 0, LONGEST_MESSAGE), &resolved);
-    hide_generated_names(out, buf_str(&resolved));
+    labels_translate(parser->text->labels, str_slice(text, 0, LONGEST_MESSAGE), out);
     if (text.len > LONGEST_MESSAGE) buf_puts(out, " ...");
-    buf_free(&resolved);
 }
 
 // nvcc quotes the line with its own macros expanded, so the word says more than the column.

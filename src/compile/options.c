@@ -1,6 +1,6 @@
 #include "compile/options.h"
 
-#include <unistd.h>
+#include "base/file.h"
 
 typedef enum {
     FOR_HOST,
@@ -79,11 +79,10 @@ static const Flag *find_flag(Str word, const char **value) {
 }
 
 static const char *absolute(Options *options, const char *path) {
-    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    const char *whole =
-        arena_printf(&options->arena, "%s%s%s", here ? here : "", here ? "/" : "", path).data;
-    free(here);
-    return whole;
+    char *whole = file_absolute(path);
+    const char *kept = arena_str(&options->arena, str_from(whole)).data;
+    free(whole);
+    return kept;
 }
 
 // NVRTC refuses a flag that is given twice.

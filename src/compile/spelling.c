@@ -4,8 +4,6 @@
 #include "base/cxx_library.h"
 #include "source/form.h"
 
-#include <ctype.h>
-
 void symbol_demangle(Buf *out, Str symbol) {
     char *mangled = str_copy(symbol), *spelled = demangle(mangled);
     buf_puts(out, spelled);
@@ -35,14 +33,10 @@ static size_t replace_generated_name(Buf *out, Str text) {
     return 0;
 }
 
-static bool is_word_character(char c) {
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 void hide_generated_names(Buf *out, Str text) {
     while (text.len) {
         bool inside_word =
-            out->len && is_word_character(out->data[out->len - 1]) && is_word_character(*text.data);
+            out->len && is_name_byte(out->data[out->len - 1]) && is_name_byte(*text.data);
         size_t replaced = inside_word ? 0 : replace_generated_name(out, text);
         if (!replaced) buf_putc(out, *text.data);
         text = str_slice(text, replaced ? replaced : 1, text.len);

@@ -1,5 +1,7 @@
 #include "compile/text.h"
 
+#include "compile/spelling.h"
+
 #include <stdio.h>
 
 typedef struct {
@@ -52,6 +54,13 @@ void labels_resolve(const Labels *labels, Str text, Buf *out) {
             str_slice(text, (size_t)at + (source ? LABEL_LENGTH : strlen(LABEL_START)), text.len);
     }
     buf_add(out, text);
+}
+
+void labels_translate(const Labels *labels, Str text, Buf *out) {
+    Buf resolved = {0};
+    labels_resolve(labels, text, &resolved);
+    hide_generated_names(out, buf_str(&resolved));
+    buf_free(&resolved);
 }
 
 void labels_free(Labels *labels) {

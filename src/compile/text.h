@@ -21,6 +21,8 @@ Str labels_assign(Labels *labels, uint64_t id, Source *source);
 Source *labels_find(const Labels *labels, Str name);
 // Appends `text` with each label replaced by its name.
 void labels_resolve(const Labels *labels, Str text, Buf *out);
+// The same, and without the names that only generated code has: a message for the user.
+void labels_translate(const Labels *labels, Str text, Buf *out);
 void labels_free(Labels *labels);
 
 typedef struct {

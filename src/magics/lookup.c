@@ -18,10 +18,6 @@ typedef struct {
     Str name, element;
 } Type;
 
-static bool is_name_byte(char byte) {
-    return isalnum((unsigned char)byte) || byte == '_';
-}
-
 static void find_magic(Lookup *lookup) {
     Span rest = span_whole(lookup->source);
     for (Part part; (part = cell_next_part(&rest)).kind != PART_END;) {

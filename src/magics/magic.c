@@ -49,7 +49,7 @@ Str magic_name_in(Span line) {
     Str text = span_text(line);
     if (str_starts(text, "!")) return str_slice(text, 0, 1);
     size_t start = str_starts(text, "%%") ? 2 : 1, end = start;
-    while (end < text.len && (isalnum((unsigned char)text.data[end]) || text.data[end] == '_'))
+    while (end < text.len && is_name_byte(text.data[end]))
         end++;
     return str_slice(text, start, end);
 }

@@ -9,7 +9,7 @@ enum { MAX_POINTS = 1000, MAX_NESTING = 8 };
 
 static bool is_identifier(Str name) {
     for (size_t i = 0; i < name.len; i++)
-        if (!isalnum((unsigned char)name.data[i]) && name.data[i] != '_') return false;
+        if (!is_name_byte(name.data[i])) return false;
     return name.len && !isdigit((unsigned char)name.data[0]);
 }
 

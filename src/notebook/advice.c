@@ -140,10 +140,8 @@ void advice_fail(const Product *product, const Parts *parts, const Labels *label
     if (count > MOST_ERRORS)
         buf_printf(&failure->message, "... and %zu more errors\n", count - MOST_ERRORS);
     const Build *failed = product->host.succeeded ? &product->device : &product->host;
-    Buf log = {0};
-    if (!count) labels_resolve(labels, json_get_str(failed->artifact.facts, "log"), &log);
-    hide_generated_names(&failure->message, buf_str(&log));
-    buf_free(&log);
+    if (!count)
+        labels_translate(labels, json_get_str(failed->artifact.facts, "log"), &failure->message);
     buf_free(&hint);
     buf_free(&given);
 }

@@ -158,10 +158,7 @@ static void complete_request(Run *run, const char *object_path) {
 // The worker's text, with names and a place that the user knows.
 static void translate(Run *run, Buf *out, Str text, const json_t *frames, const char *object_path) {
     const Labels *labels = &run->engine->compiler.labels;
-    Buf resolved = {0};
-    labels_resolve(labels, text, &resolved);
-    hide_generated_names(out, buf_str(&resolved));
-    buf_free(&resolved);
+    labels_translate(labels, text, out);
     locate_message(out, frames, object_path, labels, run->execution->frontend);
 }
 

@@ -4,7 +4,6 @@
 #include "notebook/sanitizer.h"
 
 #include "base/file.h"
-#include "compile/diagnostics.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -61,11 +60,10 @@ void sanitizer_conclude(const Sanitizer *sanitizer, WorkerLink *worker, const La
         failure_interrupted(failure);
         return;
     }
-    Buf log = {0}, raw = {0}, resolved = {0}, report = {0};
+    Buf log = {0}, raw = {0}, report = {0};
     file_read(sanitizer->log_path, LOG_LIMIT, &log);
     long findings = read_log(buf_str(&log), &raw);
-    labels_resolve(labels, buf_str(&raw), &resolved);
-    hide_generated_names(&report, str_trim(buf_str(&resolved)));
+    labels_translate(labels, str_trim(buf_str(&raw)), &report);
     if (findings > 0)
         failure_set(failure, "SanitizerError", "%s", buf_text(&report));
     else if (findings < 0 && !failure->name)
@@ -77,7 +75,6 @@ void sanitizer_conclude(const Sanitizer *sanitizer, WorkerLink *worker, const La
         frontend_printf(frontend, STREAM_ERR, "compute-sanitizer: %s\n", buf_text(&report));
     buf_free(&log);
     buf_free(&raw);
-    buf_free(&resolved);
     buf_free(&report);
 }
 

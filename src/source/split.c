@@ -19,7 +19,7 @@ typedef struct {
 static const char pure_functions[] =
     "sizeof alignof decltype static_cast min max abs fabs sqrt sqrtf cbrt pow powf exp expf log "
     "logf log2 sin sinf cos cosf tan atan atanf atan2 acos acosf asin floor ceil round lowest "
-    "epsilon infinity";
+    "epsilon infinity array";
 
 static const Item *find_item(void *context, Str name) {
     Splitter *splitter = context;
@@ -191,8 +191,8 @@ static bool is_constant_word(Splitter *splitter, const Token *word) {
                tokens_find(item->tokens, "constexpr consteval");
     if (item) return item->kind == ITEM_CONSTANT || item_specifies(item, SPECIFIES_CONSTEXPR);
     if (token_is(next, "(") || calls_temporary(next))
-        return token_among(word, pure_functions) || token_is(word, "array") ||
-               token_is_builtin_type(word) || token_is_system_scalar(word);
+        return token_among(word, pure_functions) || token_is_builtin_type(word) ||
+               token_is_system_scalar(word);
     return !token_is(word, "new");
 }
 
