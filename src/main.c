@@ -1,5 +1,5 @@
 // The command line.
-#include "doctor.h"
+#include "cli/doctor.h"
 #include "jupyter/kernel.h"
 
 #include <stdio.h>

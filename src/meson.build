@@ -20,15 +20,23 @@ endforeach
 cuda_arguments += '-idirafter' + meson.current_source_dir() / 'worker/measure/compat'
 cuda_headers = declare_dependency(compile_args: cuda_arguments)
 
+# From the bottom up: a folder includes only from those before it.
 subdir('base')
-subdir('jupyter')
-subdir('report')
+subdir('protocol')
 subdir('cpu')
+subdir('worker')
+subdir('analysis')
+subdir('render')
 subdir('source')
 subdir('compile')
+subdir('emit')
 subdir('notebook')
+subdir('engine')
 subdir('magics')
-subdir('worker')
+subdir('editor')
+subdir('session')
+subdir('cli')
+subdir('jupyter')
 
 install_subdir('include', install_dir: resource_dir)
 if get_option('wheel')
@@ -37,13 +45,20 @@ endif
 
 executable(
   'cudacell',
-  ['doctor.c', 'main.c'],
+  'main.c',
+  analysis_sources,
   base_sources,
+  cli_sources,
   compile_sources,
+  editor_sources,
+  emit_sources,
+  engine_sources,
   jupyter_sources,
   magics_sources,
   notebook_sources,
-  report_sources,
+  protocol_sources,
+  render_sources,
+  session_sources,
   source_sources,
   include_directories: src_include,
   dependencies: [cairo, compile_dependencies, cuda_headers, jupyter_dependencies],
@@ -55,6 +70,7 @@ executable(
 plain_base = static_library(
   'plain_base',
   base_sources,
+  protocol_sources,
   include_directories: src_include,
   dependencies: jansson,
   override_options: ['b_sanitize=none'],
@@ -74,7 +90,6 @@ executable(
 executable(
   'cudacell-worker',
   worker_sources,
-  'compile/spelling.c',
   include_directories: src_include,
   dependencies: [cuda_headers, jansson, libdl, libm, threads],
   link_with: plain_base,

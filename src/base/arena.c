@@ -52,10 +52,35 @@ Str arena_vprintf(Arena *arena, const char *format, va_list args) {
     return copy;
 }
 
+void arena_adopt(Arena *arena, Arena *other) {
+    ArenaBlock **oldest = &other->newest;
+    while (*oldest)
+        oldest = &(*oldest)->older;
+    *oldest = arena->newest;
+    *arena = *other;
+    *other = (Arena){0};
+}
+
 void arena_free(Arena *arena) {
     while (arena->newest) {
         ArenaBlock *older = arena->newest->older;
         free(arena->newest);
         arena->newest = older;
     }
+}
+
+// A list's room is its length rounded up to a power of two, so it need not be stored.
+void *list_alloc(Arena *arena, size_t len, size_t item_size) {
+    size_t room = 1;
+    while (room < len)
+        room *= 2;
+    return arena_alloc(arena, room * item_size);
+}
+
+void *list_grow(Arena *arena, void *items, size_t len, size_t item_size) {
+    bool is_full = (len & (len - 1)) == 0;
+    if (!is_full) return items;
+    void *larger = list_alloc(arena, len + 1, item_size);
+    if (len) memcpy(larger, items, len * item_size);
+    return larger;
 }

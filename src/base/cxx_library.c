@@ -16,9 +16,13 @@ void *cxx_library_symbol(const char *name) {
     return address;
 }
 
+char *demangle_type(const char *name) {
+    Demangler *demangler = (Demangler *)cxx_library_symbol("__cxa_demangle");
+    char *spelled = demangler ? demangler(name, NULL, NULL, NULL) : NULL;
+    return spelled ? spelled : alloc_string(name);
+}
+
 char *demangle(const char *symbol) {
-    Demangler *demangler =
-        strncmp(symbol, "_Z", 2) == 0 ? (Demangler *)cxx_library_symbol("__cxa_demangle") : NULL;
-    char *spelled = demangler ? demangler(symbol, NULL, NULL, NULL) : NULL;
-    return spelled ? spelled : alloc_string(symbol);
+    // A plain name such as `f` would read as a type.
+    return strncmp(symbol, "_Z", 2) == 0 ? demangle_type(symbol) : alloc_string(symbol);
 }

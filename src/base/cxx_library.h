@@ -5,3 +5,5 @@
 void *cxx_library_symbol(const char *name);
 // The C++ spelling of a symbol, or the symbol itself if it is not mangled. The caller frees it.
 char *demangle(const char *symbol);
+// The same for the name in a std::type_info.
+char *demangle_type(const char *name);

@@ -1,8 +1,8 @@
-// What running a cell needs from whoever asked for it: somewhere to show things, a way to wait,
-// and a way to fail. jupyter/ implements it, so that no other layer sees the protocol.
+// What running a cell needs from whoever asked for it: somewhere to show things, a way to
+// read input and a way to wait. Each front end implements it, so no other layer sees its protocol.
 #pragma once
 
-#include "base/json.h"
+#include "base/str.h"
 
 #include <poll.h>
 
@@ -46,15 +46,3 @@ struct Frontend {
 
 void frontend_printf(Frontend *frontend, Stream stream, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-// Why a cell failed. Empty when zeroed.
-typedef struct {
-    const char *name; // a literal such as "CompileError"; NULL while nothing has failed
-    Buf message;      // its first line stands alone as the summary
-} Failure;
-
-// Replaces the failure. Returns false, for `return failure_set(...)`.
-bool failure_set(Failure *failure, const char *name, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-bool failure_interrupted(Failure *failure);
-void failure_clear(Failure *failure);

@@ -2,7 +2,6 @@
 container_sources = files('alloc.c', 'arena.c', 'cxx_library.c', 'map.c', 'str.c')
 
 base_sources = container_sources + files(
-  'channel.c',
   'file.c',
   'frontend.c',
   'histogram.c',

@@ -45,33 +45,28 @@ char *cache_path(const Cache *cache, const CacheKey *key, const char *extension)
     return cache->folder ? alloc_printf("%s/%s%s", cache->folder, key->hex, extension) : NULL;
 }
 
-// An entry is its checksum, a line of JSON, and the bytes.
-bool cache_get(Cache *cache, const CacheKey *key, Artifact *artifact) {
+// An entry is a line with the checksum of its contents, and then those.
+bool cache_get(Cache *cache, const CacheKey *key, Buf *contents) {
     char *path = cache_path(cache, key, "");
     Buf entry = {0};
-    if (path && file_read(path, ENTRY_LIMIT, &entry)) {
+    bool found = path && file_read(path, ENTRY_LIMIT, &entry);
+    if (found) {
         Str rest = buf_str(&entry), checksum = str_cut(&rest, '\n');
-        if (str_is(checksum, cache_key(rest).hex)) {
-            Str facts = str_cut(&rest, '\n');
-            artifact->facts = json_loadb(facts.data, facts.len, JSON_ALLOW_NUL, NULL);
-        }
-        if (artifact->facts) buf_add(&artifact->bytes, rest);
+        found = str_is(checksum, cache_key(rest).hex);
+        if (found) buf_add(contents, rest);
         utimensat(AT_FDCWD, path, NULL, 0);
     }
     buf_free(&entry);
     free(path);
-    return artifact->facts != NULL;
+    return found;
 }
 
-void cache_put(Cache *cache, const CacheKey *key, const Artifact *artifact) {
-    char *path = cache_path(cache, key, ""), *facts = json_dumps(artifact->facts, JSON_COMPACT);
-    if (path && facts && artifact->bytes.len < ENTRY_LIMIT) {
+void cache_put(Cache *cache, const CacheKey *key, Str contents) {
+    char *path = cache_path(cache, key, "");
+    if (path && contents.len < ENTRY_LIMIT) {
         Buf entry = {0};
-        buf_printf(&entry, "%*s\n%s\n", CACHE_KEY_LENGTH, "", facts);
-        buf_add(&entry, buf_str(&artifact->bytes));
-        memcpy(entry.data,
-               cache_key(str_slice(buf_str(&entry), CACHE_KEY_LENGTH + 1, entry.len)).hex,
-               CACHE_KEY_LENGTH);
+        buf_printf(&entry, "%s\n", cache_key(contents).hex);
+        buf_add(&entry, contents);
         file_write(path, buf_str(&entry));
         // About once per TRIM_INTERVAL bytes written. The key serves as the dice, since a running
         // count would be lost with each kernel.
@@ -80,7 +75,6 @@ void cache_put(Cache *cache, const CacheKey *key, const Artifact *artifact) {
         buf_free(&entry);
     }
     free(path);
-    free(facts);
 }
 
 typedef struct {
@@ -116,10 +110,4 @@ void cache_trim(Cache *cache) {
     }
     vec_free(&files);
     closedir(folder);
-}
-
-void artifact_free(Artifact *artifact) {
-    json_decref(artifact->facts);
-    buf_free(&artifact->bytes);
-    artifact->facts = NULL;
 }

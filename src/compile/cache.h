@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "base/json.h"
+#include "base/str.h"
 
 enum { CACHE_KEY_LENGTH = 64 };
 
@@ -12,12 +12,6 @@ typedef struct {
 } CacheKey;
 typedef Vec(CacheKey) CacheKeys;
 
-// What a compiler made. Empty when zeroed.
-typedef struct {
-    json_t *facts;
-    Buf bytes;
-} Artifact;
-
 typedef struct {
     char *folder; // NULL when there is nowhere private to write
 } Cache;
@@ -25,13 +19,11 @@ typedef struct {
 void cache_open(Cache *cache);
 void cache_close(Cache *cache);
 CacheKey cache_key(Str description);
-// False for an entry that is absent or damaged.
-bool cache_get(Cache *cache, const CacheKey *key, Artifact *artifact);
+// Appends its contents. False for an entry that is absent or damaged.
+bool cache_get(Cache *cache, const CacheKey *key, Buf *contents);
 // Best effort: a full disk only costs a later compile.
-void cache_put(Cache *cache, const CacheKey *key, const Artifact *artifact);
+void cache_put(Cache *cache, const CacheKey *key, Str contents);
 // The path for a file that another program reads, or NULL without a cache. The caller frees it.
 char *cache_path(const Cache *cache, const CacheKey *key, const char *extension);
 // Removes the files used least recently, until the folder is within its limit.
 void cache_trim(Cache *cache);
-
-void artifact_free(Artifact *artifact);

@@ -33,11 +33,11 @@ void compiler_close(Compiler *compiler) {
     toolchain_free(&compiler->tools);
 }
 
-void compiler_warm_up(Compiler *compiler) {
+void compiler_warm_up(Compiler *compiler, Str header) {
     nvrtc_helper_start(compiler);
     Argv command = {0};
     host_command(compiler, &(Options){0}, &command);
-    free(precompiled_find(compiler, &command, str_from("#include <cudacell/notebook.h>\n")));
+    free(precompiled_find(compiler, &command, header));
     vec_free(&command);
 }
 
@@ -53,7 +53,7 @@ const char *compiler_scratch_folder(Compiler *compiler, Failure *failure) {
         compiler->scratch =
             alloc_printf("%s/cudacell-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
         if (!mkdtemp(compiler->scratch)) {
-            failure_set(failure, "SetupError", "cannot make the temporary folder %s: %s",
+            failure_set(failure, FAILURE_SETUP, "cannot make the temporary folder %s: %s",
                         compiler->scratch, strerror(errno));
             free(compiler->scratch);
             return compiler->scratch = NULL;
@@ -67,32 +67,41 @@ char *compiler_scratch_path(Compiler *compiler, const char *extension, Failure *
     return folder ? alloc_printf("%s/%u%s", folder, compiler->scratch_files++, extension) : NULL;
 }
 
-bool build_look_up(Compiler *compiler, Build *build, Str more) {
-    Buf description = {0};
+bool build_look_up(Compiler *compiler, Build *build) {
+    Buf description = {0}, stored = {0};
     buf_add(&description, buf_str(&compiler->fingerprint));
     vec_each (word, &build->command)
         buf_add(&description, (Str){*word, strlen(*word) + 1});
-    buf_add(&description, more);
-    buf_add(&description, buf_str(&build->header));
-    buf_add(&description, buf_str(&build->text.code));
+    vec_each (name, &build->names)
+        buf_printf(&description, "%.*s\n", STR_ARG(*name));
+    buf_add(&description, buf_str(&build->input.header));
+    buf_add(&description, buf_str(&build->input.code));
     build->key = cache_key(buf_str(&description));
-    buf_free(&description);
     build->started = true;
-    build->succeeded =
-        build->cacheable && cache_get(&compiler->cache, &build->key, &build->artifact);
-    return build->succeeded;
+    build->finished = build->cacheable && cache_get(&compiler->cache, &build->key, &stored) &&
+                      compiled_decode(buf_str(&stored), &build->arena, &build->output);
+    if (!build->finished) build->output = (Compiled){0};
+    buf_free(&description);
+    buf_free(&stored);
+    return build->finished;
+}
+
+void build_conclude(Compiler *compiler, Build *build) {
+    build->finished = true;
+    if (!build->output.succeeded || !build->cacheable) return;
+    Buf stored = {0};
+    compiled_encode(&build->output, &stored);
+    cache_put(&compiler->cache, &build->key, buf_str(&stored));
+    buf_free(&stored);
 }
 
 void build_free(Compiler *compiler, Build *build) {
-    // Only a device build has no header. Its reply, left unread, would be taken for the next one's.
-    bool awaits_nvrtc = build->started && !build->artifact.facts && !build->header.len;
-    if (awaits_nvrtc) subprocess_stop(&compiler->nvrtc);
+    // Its reply, left unread, would be taken for the next one's.
+    if (build->awaits_nvrtc) subprocess_stop(&compiler->nvrtc);
     subprocess_stop(&build->process);
     if (build->folder) file_remove_tree(build->folder);
-    text_free(&build->text);
-    artifact_free(&build->artifact);
+    input_free(&build->input);
     arena_free(&build->arena);
     vec_free(&build->command);
-    buf_free(&build->header);
     *build = (Build){0};
 }

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "compile/cache.h"
+#include "compile/input.h"
 #include "compile/options.h"
 #include "compile/toolchain.h"
-#include "compile/unit.h"
+#include "protocol/compiled.h"
 
 // The device to compile for.
 typedef struct {
@@ -36,8 +37,8 @@ typedef struct {
 
 void compiler_open(Compiler *compiler);
 void compiler_close(Compiler *compiler);
-// Starts NVRTC and precompiles the usual headers, without waiting.
-void compiler_warm_up(Compiler *compiler);
+// Starts NVRTC and precompiles the usual header, without waiting.
+void compiler_warm_up(Compiler *compiler, Str header);
 // Holds back the work in the background, which would disturb a measurement, or lets it go on.
 void compiler_pause_background(Compiler *compiler, bool paused);
 // Makes it if need be; NULL with the failure set.
@@ -47,50 +48,56 @@ char *compiler_scratch_path(Compiler *compiler, const char *extension, Failure *
 
 // One run of one compiler. Empty when zeroed.
 typedef struct {
-    Text text;
-    // Facts: "log" for all; "names" from NVRTC, whose bytes are the PTX, a NUL, and on a GPU the
-    // cubin. The other two make a shared object.
-    Artifact artifact;
-    bool started, succeeded;
+    CompilerInput input; // fill it before starting
+    Compiled output;     // in the arena, once it has finished
+    bool started, finished;
 
+    Arena arena;
     CacheKey key;
     bool cacheable;
-    bool links_lean; // without the libraries that the worker has loaded
-    Arena arena;
     Argv command;
-    Buf header; // the stable includes
+    const char *precompiled; // where the header is, if it has been precompiled
+    // For the host compiler and nvcc.
     Subprocess process;
-    const char *folder, *precompiled; // the folder holds its files while it runs
+    const char *folder; // holds its files while it runs
+    bool links_lean;    // without the libraries that the worker has loaded
+    // For NVRTC.
+    StrList names;
+    bool awaits_nvrtc;
 } Build;
 
-// These return false only when the compiler could not run, or was interrupted; `succeeded` tells
-// whether it accepted the code.
-bool host_build_start(Compiler *compiler, Build *build, const Unit *unit, const Options *options,
+// These return false only when the compiler could not run, or was interrupted; the output tells
+// whether it accepted the code. The host compiler and nvcc make a shared object.
+bool host_build_start(Compiler *compiler, Build *build, const Options *options, Failure *failure);
+bool nvcc_build_start(Compiler *compiler, Build *build, const Options *options, Target target,
                       Failure *failure);
-// `sides` are the host's and the device's view of the same code.
-bool nvcc_build_start(Compiler *compiler, Build *build, const Unit sides[2], const Options *options,
-                      Target target, Failure *failure);
 bool host_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure);
-// `names` is an array of C++ expressions, whose symbols come back in the facts' "names".
-bool device_build_start(Compiler *compiler, Build *build, const Unit *unit, json_t *names,
-                        const Options *options, Target target, Failure *failure);
+// `names` are C++ expressions, which must last as long as the build.
+bool device_build_start(Compiler *compiler, Build *build, StrList names, const Options *options,
+                        Target target, Failure *failure);
 bool device_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure);
 // Stops it if need be.
 void build_free(Compiler *compiler, Build *build);
 
-Str build_ptx(const Build *build);
+// The symbol for one of the names; empty when there is none.
+Str device_build_symbol(const Build *build, Str name);
 // The cubin on a GPU, and the PTX with its NUL otherwise.
-Str build_device_image(const Build *build);
+Str device_build_image(const Build *build);
 
-// What follows #define for a macro of the system headers, or nothing. Valid until the next call.
-Str compiler_system_macro(Compiler *compiler, Str name, const Includes *includes,
+// What follows #define for a macro that the host compiler has after reading `input`'s code, or
+// nothing. Valid until the next call.
+Str compiler_system_macro(Compiler *compiler, Str name, const CompilerInput *input,
                           const Options *options, Frontend *frontend);
-bool compiler_has_header(Compiler *compiler, Str name, const Options *options, Frontend *frontend);
+// Whether the host compiler's preprocessor gets through the text.
+bool compiler_preprocesses(Compiler *compiler, Str text, const Options *options,
+                           Frontend *frontend);
 
 // For the files of compile/.
 
-// Computes the key from the command, the header, the text and `more`. True if the cache had it.
-bool build_look_up(Compiler *compiler, Build *build, Str more);
+// Computes the key from the command, the input and the names. True if the cache had it.
+bool build_look_up(Compiler *compiler, Build *build);
+// Marks it as finished, and caches its output if that is of use again.
+void build_conclude(Compiler *compiler, Build *build);
 // The host compiler with the flags that a precompiled header must share with its users.
 void host_command(const Compiler *compiler, const Options *options, Argv *command);
 // The path to -include for the longest run of `header`'s first lines that is precompiled, or NULL

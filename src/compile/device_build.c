@@ -1,8 +1,8 @@
 // Device code, from NVRTC in its helper process (nvrtc_main.c).
 #include "compile/compiler.h"
 
-#include "base/channel.h"
-#include "compile/headers.h"
+#include "compile/cause.h"
+#include "protocol/channel.h"
 
 #include <errno.h>
 
@@ -36,62 +36,96 @@ static void add_flags(const Compiler *compiler, Build *build, const Options *opt
     if (!debugs) vec_push(flags, "-lineinfo");
 }
 
-bool device_build_start(Compiler *compiler, Build *build, const Unit *unit, json_t *names,
-                        const Options *options, Target target, Failure *failure) {
-    build->text.labels = &compiler->labels;
-    build->cacheable = true;
-    size_t header_length = headers_write_device(unit, &build->text);
-    unit_write_code(unit, &build->text);
-    add_flags(compiler, build, options, target);
-    char *listed = json_dumps(names, JSON_COMPACT);
-    bool cached = build_look_up(compiler, build, str_from(listed ? listed : ""));
-    free(listed);
-    if (cached) return true;
-    if (!nvrtc_helper_start(compiler))
-        return failure_set(failure, "SetupError", "cannot run %s: %s", compiler->nvrtc_program,
-                           strerror(errno));
-    json_t *flags = json_array();
+// Should the helper have died, awaiting its reply finds out why.
+static void send_request(Compiler *compiler, Build *build) {
+    const CompilerInput *input = &build->input;
+    Arena arena = {0};
+    CompileRequest request = {
+        .source = arena_printf(&arena, "%s%s", buf_text(&input->header), buf_text(&input->code)),
+        .names = build->names,
+        .may_minimize = !input->header.len};
     vec_each (flag, &build->command)
-        json_array_append_new(flags, json_text(str_from(*flag)));
-    Str code = buf_str(&build->text.code), header = str_slice(code, 0, header_length);
-    const char *folder =
-        header.len ? precompiled_device_folder(compiler, &build->command, header) : NULL;
-    // Should it have died, finishing finds out why.
-    channel_send(compiler->nvrtc.channel,
-                 json_pack("{so sO sb ss*}", "flags", flags, "names", names, "minimal", !header.len,
-                           "precompile_in", folder),
-                 code);
+        list_push(&arena, &request.flags, str_from(*flag));
+    if (build->precompiled) {
+        for (Str rest =
+                 str_from("--pch --pch-messages=false --pch-verbose=false --diag-suppress=20283");
+             rest.len;)
+            list_push(&arena, &request.flags, str_cut(&rest, ' '));
+        list_push(&arena, &request.flags, arena_printf(&arena, "--pch-dir=%s", build->precompiled));
+    }
+    Buf bytes = {0};
+    compile_request_encode(&request, &bytes);
+    channel_send(compiler->nvrtc.channel, buf_str(&bytes));
+    build->awaits_nvrtc = true;
+    buf_free(&bytes);
+    arena_free(&arena);
+}
+
+bool device_build_start(Compiler *compiler, Build *build, StrList names, const Options *options,
+                        Target target, Failure *failure) {
+    build->cacheable = true;
+    build->names = names;
+    add_flags(compiler, build, options, target);
+    if (build_look_up(compiler, build)) return true;
+    if (!nvrtc_helper_start(compiler))
+        return failure_set(failure, FAILURE_SETUP, "cannot run %s: %s", compiler->nvrtc_program,
+                           strerror(errno));
+    Str header = buf_str(&build->input.header);
+    if (header.len)
+        build->precompiled = precompiled_device_folder(compiler, &build->command, header);
+    send_request(compiler, build);
     return true;
 }
 
-bool device_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure) {
-    if (!build->started || build->artifact.facts) return true;
+static bool explain_silence(Subprocess *helper, Frontend *frontend, Failure *failure) {
+    Buf said = {0};
+    subprocess_finish(helper, frontend, &said);
+    failure_set(failure, FAILURE_COMPILE, "NVRTC ");
+    subprocess_describe_status(&failure->message, helper->status);
+    buf_printf(&failure->message, "\n%s", buf_text(&said));
+    buf_free(&said);
+    return false;
+}
+
+static bool await_reply(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure) {
     Subprocess *helper = &compiler->nvrtc;
     struct pollfd reply = {helper->channel, POLLIN, 0};
     while (!frontend->interrupted && frontend->wait(frontend, &reply, 1, -1) <= 0) {
     }
     if (frontend->interrupted) return failure_interrupted(failure);
-    build->artifact.facts = channel_receive(helper->channel, &build->artifact.bytes);
-    if (!build->artifact.facts) {
-        Buf said = {0};
-        subprocess_finish(helper, frontend, &said);
-        failure_set(failure, "CompileError", "NVRTC ");
-        subprocess_describe_status(&failure->message, helper->status);
-        buf_printf(&failure->message, "\n%s", buf_text(&said));
-        buf_free(&said);
-        return false;
+    Buf bytes = {0};
+    Receipt receipt = channel_receive(helper->channel, &bytes);
+    bool understood = receipt == RECEIVED &&
+                      compiled_decode(buf_str(&bytes), &build->arena, &build->output) &&
+                      build->output.symbols.len == build->names.len;
+    buf_free(&bytes);
+    build->awaits_nvrtc = !understood;
+    if (understood) return true;
+    build->output = (Compiled){0};
+    return receipt == RECEIVED_NOTHING
+               ? explain_silence(helper, frontend, failure)
+               : failure_set(failure, FAILURE_PROTOCOL, "NVRTC's process sent a malformed message");
+}
+
+bool device_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure) {
+    if (!build->started || build->finished) return true;
+    if (!await_reply(compiler, build, frontend, failure)) return false;
+    if (build->precompiled && (causes_in_nvrtc_log(build->output.log) & CAUSE_PRECOMPILED_HEADER)) {
+        build->precompiled = NULL;
+        send_request(compiler, build);
+        if (!await_reply(compiler, build, frontend, failure)) return false;
     }
-    build->succeeded = json_get_bool(build->artifact.facts, "ok");
-    if (build->succeeded) cache_put(&compiler->cache, &build->key, &build->artifact);
+    build_conclude(compiler, build);
     return true;
 }
 
-Str build_ptx(const Build *build) {
-    return str_from(buf_text(&build->artifact.bytes));
+Str device_build_symbol(const Build *build, Str name) {
+    for (size_t i = 0; i < build->output.symbols.len; i++)
+        if (str_equal(build->names.items[i], name)) return build->output.symbols.items[i];
+    return str_from("");
 }
 
-Str build_device_image(const Build *build) {
-    Str bytes = buf_str(&build->artifact.bytes);
-    size_t cubin = build_ptx(build).len + 1;
-    return cubin < bytes.len ? str_slice(bytes, cubin, bytes.len) : bytes;
+Str device_build_image(const Build *build) {
+    const Compiled *output = &build->output;
+    return output->binary.len ? output->binary : (Str){output->ptx.data, output->ptx.len + 1};
 }

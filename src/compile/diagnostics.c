@@ -3,7 +3,6 @@
 #include "compile/diagnostics.h"
 
 #include "base/utf8.h"
-#include "source/form.h"
 
 #include <ctype.h>
 
@@ -16,7 +15,7 @@ typedef struct {
 
 typedef struct {
     Diagnostics *all;
-    const Text *text;
+    const CompilerInput *input;
     bool from_device;
     const Token *context; // where the user's code led into a header or a template
     size_t notes;
@@ -44,11 +43,11 @@ static bool parse_place(Str line, Place *place) {
 }
 
 static const Token *locate(const Parser *parser, const Place *place) {
-    return text_locate(parser->text, place->file, place->line, place->column);
+    return input_locate(parser->input, place->file, place->line, place->column);
 }
 
 static void add_clean(const Parser *parser, Buf *out, Str text) {
-    labels_translate(parser->text->labels, str_slice(text, 0, LONGEST_MESSAGE), out);
+    labels_translate(parser->input->labels, str_slice(text, 0, LONGEST_MESSAGE), out);
     if (text.len > LONGEST_MESSAGE) buf_puts(out, " ...");
 }
 
@@ -64,7 +63,7 @@ static const Token *locate_under_caret(const Parser *parser, const Place *place,
         index += str_equal(at->text, under->text);
     bool misses = under->kind == TOKEN_WORD && found && !str_equal(found->text, under->text);
     const Token *same =
-        misses ? text_locate_word(parser->text, place->file, place->line, under->text, index)
+        misses ? input_locate_word(parser->input, place->file, place->line, under->text, index)
                : NULL;
     arena_free(&arena);
     return same ? same : found;
@@ -92,7 +91,7 @@ static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str
             Str where = str_slice(body, (size_t)at_line + strlen("at line "), body.len);
             place.line = take_number(&where);
             if (str_starts(where, " of ")) place.file = str_slice(where, strlen(" of "), where.len);
-            diagnostic->token = text_locate(parser->text, place.file, place.line, 0);
+            diagnostic->token = input_locate(parser->input, place.file, place.line, 0);
         }
         held = line;
     }
@@ -139,6 +138,7 @@ static Str add_diagnostic(Parser *parser, Place place, Str rest) {
     ptrdiff_t flag = str_ends(message, "]") ? str_find(message, " [-") : -1;
     add_clean(parser, &diagnostic.message,
               str_trim(flag < 0 ? message : str_slice(message, 0, (size_t)flag)));
+    diagnostic.causes = causes_in_message(buf_str(&diagnostic.message));
     parser->notes = 0;
     rest = read_details(parser, &diagnostic, place, rest);
     if (!diagnostic.token) diagnostic.token = parser->context;
@@ -178,8 +178,9 @@ static bool is_heading(Str line) {
            str_starts(line, "In function") || str_starts(line, "In member");
 }
 
-void diagnostics_parse(Diagnostics *diagnostics, Str log, const Text *text, bool from_device) {
-    Parser parser = {.all = diagnostics, .text = text, .from_device = from_device};
+void diagnostics_parse(Diagnostics *diagnostics, Str log, const CompilerInput *input,
+                       bool from_device) {
+    Parser parser = {.all = diagnostics, .input = input, .from_device = from_device};
     for (Str rest = log; rest.len;) {
         Str line = str_cut(&rest, '\n');
         ptrdiff_t inlined = str_starts(line, "    inlined from") ? str_find(line, "' at ") : -1;

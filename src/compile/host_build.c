@@ -2,7 +2,7 @@
 #include "compile/compiler.h"
 
 #include "base/file.h"
-#include "compile/headers.h"
+#include "compile/cause.h"
 #include "compile/object.h"
 
 #include <errno.h>
@@ -67,7 +67,7 @@ static bool spawn(Build *build, const char *extra, Failure *failure) {
                                                                        .environment = environment,
                                                                        .directory = build->folder});
     vec_free(&command);
-    return started || failure_set(failure, "SetupError", "cannot run %s: %s",
+    return started || failure_set(failure, FAILURE_SETUP, "cannot run %s: %s",
                                   build->command.items[0], strerror(errno));
 }
 
@@ -78,9 +78,9 @@ static bool write_and_spawn(Compiler *compiler, Build *build, const char *file_n
     build->folder = arena_str(&build->arena, str_from(folder)).data;
     free(folder);
     if (mkdir(build->folder, 0700) != 0 ||
-        !file_write(path_in(build, file_name), buf_str(&build->text.code)) ||
-        !file_write(path_in(build, "includes.h"), buf_str(&build->header)))
-        return failure_set(failure, "SetupError", "cannot write to %s: %s", build->folder,
+        !file_write(path_in(build, file_name), buf_str(&build->input.code)) ||
+        !file_write(path_in(build, "includes.h"), buf_str(&build->input.header)))
+        return failure_set(failure, FAILURE_SETUP, "cannot write to %s: %s", build->folder,
                            strerror(errno));
     return spawn(build, NULL, failure);
 }
@@ -94,51 +94,32 @@ static bool needs_usual_libraries_only(const Options *options) {
     return !options->link.len;
 }
 
-bool host_build_start(Compiler *compiler, Build *build, const Unit *unit, const Options *options,
-                      Failure *failure) {
-    build->text.labels = &compiler->labels;
-    // Nothing tells when another library's header or archive changes.
-    build->cacheable = headers_write_host(unit, &compiler->tools, &build->header, &build->text) &&
-                       !options->link.len;
+// Nothing tells when another library's header or archive changes.
+static bool is_cacheable(const Build *build, const Options *options) {
+    return !build->input.reads_other_headers && !options->link.len;
+}
+
+bool host_build_start(Compiler *compiler, Build *build, const Options *options, Failure *failure) {
+    build->cacheable = is_cacheable(build, options);
     build->links_lean = needs_usual_libraries_only(options);
-    unit_write_code(unit, &build->text);
     host_command(compiler, options, &build->command);
     Argv compile_only = {0};
     add_all(&compile_only, build->command.items, build->command.len);
     // The worker rebinds symbols after loading, so their table must stay writable.
     ADD(&build->command, "-shared", "-Wl,-z,norelro", "cell.cpp");
     add_all(&build->command, options->link.items, options->link.len);
-    bool cached = build_look_up(compiler, build, str_from(""));
+    bool cached = build_look_up(compiler, build);
     char *precompiled =
-        cached ? NULL : precompiled_find(compiler, &compile_only, buf_str(&build->header));
+        cached ? NULL : precompiled_find(compiler, &compile_only, buf_str(&build->input.header));
     if (precompiled) build->precompiled = arena_str(&build->arena, str_from(precompiled)).data;
     free(precompiled);
     vec_free(&compile_only);
     return cached || write_and_spawn(compiler, build, "cell.cpp", failure);
 }
 
-static void write_for_nvcc(Compiler *compiler, Build *build, const Unit sides[2]) {
-    build->cacheable =
-        headers_write_host(&sides[0], &compiler->tools, &build->header, &build->text);
-    Text views[2] = {{.labels = &compiler->labels}, {.labels = &compiler->labels}};
-    for (int side = 0; side < 2; side++)
-        unit_write_code(&sides[side], &views[side]);
-    bool differ = !str_equal(buf_str(&views[0].code), buf_str(&views[1].code));
-    for (int side = 0; side < 2; side++)
-        text_free(&views[side]);
-    if (differ) text_add_lines(&build->text, "#ifndef __CUDA_ARCH__");
-    unit_write_code(&sides[0], &build->text);
-    if (!differ) return;
-    text_add_lines(&build->text, "#else");
-    unit_write_code(&sides[1], &build->text);
-    text_add_lines(&build->text, "#endif");
-}
-
-bool nvcc_build_start(Compiler *compiler, Build *build, const Unit sides[2], const Options *options,
-                      Target target, Failure *failure) {
-    build->text.labels = &compiler->labels;
-    write_for_nvcc(compiler, build, sides);
-    build->cacheable &= !options->link.len;
+bool nvcc_build_start(Compiler *compiler, Build *build, const Options *options, Target target,
+                      Failure *failure) {
+    build->cacheable = is_cacheable(build, options);
     Arena *arena = &build->arena;
     Argv *command = &build->command;
     ADD(command, compiler->tools.nvcc, "-ccbin", compiler->tools.host_compiler, "-std",
@@ -169,17 +150,11 @@ bool nvcc_build_start(Compiler *compiler, Build *build, const Unit sides[2], con
         else
             ADD(command, *flag);
     }
-    return build_look_up(compiler, build, str_from("")) ||
-           write_and_spawn(compiler, build, "cell.cu", failure);
+    return build_look_up(compiler, build) || write_and_spawn(compiler, build, "cell.cu", failure);
 }
 
-static bool lacks_a_return(Str log) {
-    return str_contains(log, "-Wreturn-type") || str_contains(log, "missing return statement");
-}
-
-static bool blames_precompiled_header(Str log) {
-    return !str_contains(log, " error: ") || str_contains(log, "PCH") ||
-           str_contains(log, "internal compiler error") || str_contains(log, "<command-line>");
+static bool log_shows(const Build *build, const Buf *log, Cause cause) {
+    return causes_in_host_log(buf_str(log), !build->process.status) & cause;
 }
 
 static bool run_again(Build *build, const char *extra, Frontend *frontend, Buf *log,
@@ -189,18 +164,20 @@ static bool run_again(Build *build, const char *extra, Frontend *frontend, Buf *
 }
 
 static bool read_object(Build *build) {
-    buf_truncate(&build->artifact.bytes, 0);
-    return !build->process.status &&
-           file_read(path_in(build, "cell.so"), OBJECT_LIMIT, &build->artifact.bytes) &&
-           (!build->links_lean || object_is_complete_in_worker(&build->artifact.bytes));
+    Buf bytes = {0};
+    bool ok = !build->process.status &&
+              file_read(path_in(build, "cell.so"), OBJECT_LIMIT, &bytes) &&
+              (!build->links_lean || object_is_complete_in_worker(buf_str(&bytes)));
+    if (ok) build->output.binary = arena_str(&build->arena, buf_str(&bytes));
+    buf_free(&bytes);
+    return ok;
 }
 
 bool host_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure) {
-    if (build->artifact.facts) return true;
+    if (build->finished) return true;
     Buf log = {0}, ignored = {0};
     bool ok = subprocess_finish(&build->process, frontend, &log);
-    if (ok && build->process.status && build->precompiled &&
-        blames_precompiled_header(buf_str(&log))) {
+    if (ok && build->precompiled && log_shows(build, &log, CAUSE_PRECOMPILED_HEADER)) {
         // It was damaged, or trimmed away in the meantime.
         unlink(arena_printf(&build->arena, "%s.gch", build->precompiled).data);
         build->precompiled = NULL;
@@ -208,26 +185,25 @@ bool host_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Fai
     }
     // Optimised, a function that lacks its return runs on into the next; nvcc's would not.
     const char *unoptimised = NULL;
-    if (ok && !build->process.status && lacks_a_return(buf_str(&log))) {
+    if (ok && log_shows(build, &log, CAUSE_MISSING_RETURN)) {
         unoptimised = build->command.items[0] == compiler->tools.nvcc ? "-Xcompiler=-O0" : "-O0";
         ok = run_again(build, unoptimised, frontend, &ignored, failure);
     }
-    build->succeeded = ok && read_object(build);
-    if (ok && !build->succeeded && !build->process.status && build->links_lean) {
+    build->output.succeeded = ok && read_object(build);
+    if (ok && !build->output.succeeded && !build->process.status && build->links_lean) {
         build->links_lean = false;
         ok = run_again(build, unoptimised, frontend, &log, failure);
-        build->succeeded = ok && read_object(build);
+        build->output.succeeded = ok && read_object(build);
     }
     if (ok) {
         if (build->process.status && !log.len) {
             buf_puts(&log, "error: the compiler ");
             subprocess_describe_status(&log, build->process.status);
         }
-        build->artifact.facts = json_pack("{so}", "log", json_text(buf_str(&log)));
-        if (build->succeeded && build->cacheable)
-            cache_put(&compiler->cache, &build->key, &build->artifact);
+        build->output.log = arena_str(&build->arena, buf_str(&log));
+        build_conclude(compiler, build);
     }
     buf_free(&log);
     buf_free(&ignored);
-    return ok || (!failure->name && failure_interrupted(failure));
+    return ok || (!failure->kind && failure_interrupted(failure));
 }

@@ -1,19 +1,18 @@
 compile_sources = files(
   'cache.c',
+  'cause.c',
   'compiler.c',
   'device_build.c',
   'diagnostics.c',
-  'headers.c',
   'host_build.c',
+  'input.c',
+  'labels.c',
   'object.c',
   'options.c',
   'precompiled.c',
   'ptx.c',
-  'spelling.c',
   'system_macros.c',
-  'text.c',
   'toolchain.c',
-  'unit.c',
 )
 
 compile_dependencies = [dependency('libcrypto'), libdl]

@@ -1,7 +1,8 @@
 // cudacell-nvrtc: keeps NVRTC loaded and warm, in a process that can be killed in mid-compile.
 #include "base/alloc.h"
-#include "base/channel.h"
 #include "base/subprocess.h"
+#include "protocol/channel.h"
+#include "protocol/compiled.h"
 
 #include <dlfcn.h>
 #include <nvrtc.h>
@@ -43,85 +44,78 @@ static bool load(Nvrtc *nvrtc, const char *path) {
     return ok;
 }
 
-static void fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
-                  nvrtcResult (*get)(nvrtcProgram, char *), Buf *out) {
-    size_t size = 0, start = out->len;
-    if (get_size(program, &size) != NVRTC_SUCCESS || !size) return;
-    buf_repeat(out, '\0', size);
-    get(program, out->data + start);
+static Str fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                 nvrtcResult (*get)(nvrtcProgram, char *), Arena *arena) {
+    size_t size = 0;
+    if (get_size(program, &size) != NVRTC_SUCCESS || !size) return str_from("");
+    char *bytes = arena_alloc(arena, size + 1);
+    get(program, bytes);
+    return (Str){bytes, size};
 }
 
-// `more_flags` ends in NULL.
-static json_t *compile(const Nvrtc *nvrtc, const json_t *request, const char *const *more_flags,
-                       const char *source, Buf *code) {
-    size_t index;
-    json_t *element, *names = json_object_get(request, "names"), *lowered = json_object();
-    Argv flags = {0};
-    json_array_foreach (json_object_get(request, "flags"), index, element)
-        vec_push(&flags, json_str(element).data);
-    for (; *more_flags; more_flags++)
-        vec_push(&flags, *more_flags);
+// `extra_flag` may be NULL.
+static Compiled compile(const Nvrtc *nvrtc, const CompileRequest *request, const char *extra_flag,
+                        Arena *arena) {
+    List(const char *) flags = {0};
+    vec_each (flag, &request->flags)
+        list_push(arena, &flags, flag->data);
+    if (extra_flag) list_push(arena, &flags, extra_flag);
     nvrtcProgram program = NULL;
-    nvrtc->nvrtcCreateProgram(&program, source, "generated", 0, NULL, NULL);
-    json_array_foreach (names, index, element)
-        nvrtc->nvrtcAddNameExpression(program, json_str(element).data);
+    nvrtc->nvrtcCreateProgram(&program, request->source.data, "generated", 0, NULL, NULL);
+    vec_each (name, &request->names)
+        nvrtc->nvrtcAddNameExpression(program, name->data);
     nvrtcResult result = nvrtc->nvrtcCompileProgram(program, (int)flags.len, flags.items);
 
-    Buf log = {0};
-    fetch(program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog, &log);
-    buf_truncate(&log, strlen(buf_text(&log)));
-    if (result == NVRTC_SUCCESS) {
-        fetch(program, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, code);
-        fetch(program, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, code);
-        json_array_foreach (names, index, element) {
-            const char *expression = json_str(element).data, *symbol = NULL;
-            if (nvrtc->nvrtcGetLoweredName(program, expression, &symbol) == NVRTC_SUCCESS)
-                json_object_set_new(lowered, expression, json_text(str_from(symbol)));
-        }
-    } else if (!log.len) {
-        buf_printf(&log, "error: %s\n", nvrtc->nvrtcGetErrorString(result));
+    Compiled made = {.succeeded = result == NVRTC_SUCCESS};
+    made.log = str_from(
+        fetch(program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog, arena).data);
+    if (made.succeeded) {
+        made.ptx = str_from(fetch(program, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX, arena).data);
+        made.binary = fetch(program, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN, arena);
+    } else if (!made.log.len) {
+        made.log = arena_printf(arena, "error: %s\n", nvrtc->nvrtcGetErrorString(result));
     }
-    json_t *reply = json_pack("{sb so so}", "ok", result == NVRTC_SUCCESS, "log",
-                              json_text(buf_str(&log)), "names", lowered);
+    vec_each (name, &request->names) {
+        const char *symbol = NULL;
+        bool found = made.succeeded &&
+                     nvrtc->nvrtcGetLoweredName(program, name->data, &symbol) == NVRTC_SUCCESS;
+        list_push(arena, &made.symbols, arena_str(arena, str_from(found ? symbol : "")));
+    }
     nvrtc->nvrtcDestroyProgram(&program);
-    buf_free(&log);
-    vec_free(&flags);
-    return reply;
+    return made;
 }
 
-// Tries a quicker way to the same code first, and the plain way if that may be why it failed.
-static json_t *answer(const Nvrtc *nvrtc, const json_t *request, const char *source, Buf *code) {
-    Str folder = json_get_str(request, "precompile_in");
-    json_t *reply = NULL;
-    if (folder.len) {
-        char *where = alloc_printf("--pch-dir=%s", folder.data);
-        const char *flags[] = {
-            "--pch", "--pch-messages=false", "--pch-verbose=false", "--diag-suppress=20283", where,
-            NULL};
-        reply = compile(nvrtc, request, flags, source, code);
-        free(where);
-        // A full disk, for one, is a "catastrophic" error.
-        if (!str_contains_any(json_get_str(reply, "log"), "atastrophic PCH pch")) return reply;
-    } else if (json_get_bool(request, "minimal")) {
-        // It leaves out textures and the runtime's types, which few kernels miss.
-        reply = compile(nvrtc, request, (const char *[]){"--minimal", NULL}, source, code);
-        if (json_get_bool(reply, "ok")) return reply;
+static Compiled answer(const Nvrtc *nvrtc, const CompileRequest *request, Arena *arena) {
+    // --minimal leaves out textures and the runtime's types, which few kernels miss.
+    Compiled quick =
+        request->may_minimize ? compile(nvrtc, request, "--minimal", arena) : (Compiled){0};
+    return quick.succeeded ? quick : compile(nvrtc, request, NULL, arena);
+}
+
+static Receipt serve_request(const Nvrtc *nvrtc) {
+    Arena arena = {0};
+    Buf bytes = {0};
+    CompileRequest request;
+    Receipt receipt = channel_receive(SUBPROCESS_CHANNEL_FD, &bytes);
+    if (receipt == RECEIVED && !compile_request_decode(buf_str(&bytes), &arena, &request))
+        receipt = RECEIVED_MALFORMED;
+    if (receipt == RECEIVED) {
+        Compiled reply = answer(nvrtc, &request, &arena);
+        buf_truncate(&bytes, 0);
+        compiled_encode(&reply, &bytes);
+        if (!channel_send(SUBPROCESS_CHANNEL_FD, buf_str(&bytes))) receipt = RECEIVED_NOTHING;
     }
-    json_decref(reply);
-    return compile(nvrtc, request, (const char *[]){NULL}, source, code);
+    buf_free(&bytes);
+    arena_free(&arena);
+    return receipt;
 }
 
 int main(int argc, char **argv) {
     Nvrtc nvrtc;
     if (argc != 2 || !load(&nvrtc, argv[1])) return 1;
-    for (bool connected = true; connected;) {
-        Buf source = {0}, code = {0};
-        json_t *request = channel_receive(SUBPROCESS_CHANNEL_FD, &source);
-        json_t *reply = request ? answer(&nvrtc, request, buf_text(&source), &code) : NULL;
-        connected = reply && channel_send(SUBPROCESS_CHANNEL_FD, reply, buf_str(&code));
-        json_decref(request);
-        buf_free(&source);
-        buf_free(&code);
-    }
-    return 0;
+    Receipt receipt = RECEIVED;
+    while (receipt == RECEIVED)
+        receipt = serve_request(&nvrtc);
+    if (receipt == RECEIVED_MALFORMED) fputs("It got a malformed message.\n", stderr);
+    return receipt == RECEIVED_MALFORMED;
 }

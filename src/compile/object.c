@@ -1,6 +1,7 @@
 #include "compile/object.h"
 
 #include "base/cxx_library.h"
+#include "protocol/abi.h"
 
 #include <elf.h>
 
@@ -17,13 +18,14 @@ typedef struct {
     size_t section_count;
 } Elf;
 
-static bool open_elf(Elf *elf, Buf *bytes) {
-    const Elf64_Ehdr *head = (const Elf64_Ehdr *)bytes->data;
-    if (bytes->len < sizeof *head || memcmp(head->e_ident, ELFMAG, SELFMAG) != 0 ||
+static bool open_elf(Elf *elf, Str bytes) {
+    const Elf64_Ehdr *head = (const Elf64_Ehdr *)bytes.data;
+    if (bytes.len < sizeof *head || memcmp(head->e_ident, ELFMAG, SELFMAG) != 0 ||
         head->e_shstrndx >= head->e_shnum ||
-        head->e_shoff + head->e_shnum * sizeof(Elf64_Shdr) > bytes->len)
+        head->e_shoff + head->e_shnum * sizeof(Elf64_Shdr) > bytes.len)
         return false;
-    *elf = (Elf){bytes->data, (const Elf64_Shdr *)(bytes->data + head->e_shoff), head->e_shnum};
+    *elf =
+        (Elf){(char *)bytes.data, (const Elf64_Shdr *)(bytes.data + head->e_shoff), head->e_shnum};
     return true;
 }
 
@@ -69,10 +71,10 @@ static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *ob
     }
 }
 
-bool object_read(ObjectFile *object, Buf *bytes) {
+bool object_read(ObjectFile *object, Str bytes) {
     Elf elf;
     if (!open_elf(&elf, bytes)) return false;
-    const Elf64_Shdr *stubs = find_section(&elf, "cudacell_stubs");
+    const Elf64_Shdr *stubs = find_section(&elf, ABI_STUB_SECTION);
     read_symbols(&elf, stubs, object);
     const Elf64_Shdr *dynamic = find_section(&elf, ".dynamic");
     Elf64_Dyn *entries = (Elf64_Dyn *)(elf.bytes + dynamic->sh_offset);
@@ -89,7 +91,7 @@ static bool is_of_cuda(Str name) {
            str_starts(name, "nvrtc");
 }
 
-bool object_is_complete_in_worker(Buf *bytes) {
+bool object_is_complete_in_worker(Str bytes) {
     Elf elf;
     if (!open_elf(&elf, bytes)) return false;
     const Elf64_Shdr *table = find_section(&elf, ".dynsym");

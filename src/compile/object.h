@@ -1,7 +1,7 @@
 // What the build needs to know of a shared object that the host compiler made.
 #pragma once
 
-#include "compile/spelling.h"
+#include "protocol/spelling.h"
 #include "source/preprocess.h"
 
 // The host's stand-in for one kernel instance.
@@ -20,9 +20,9 @@ typedef struct {
     size_t initializer_bytes;
 } ObjectFile;
 
-// Also hides the object's initialisers from the loader, which would run user code under its lock.
-// False if the bytes are no such object.
-bool object_read(ObjectFile *object, Buf *bytes);
+// Also hides the object's initialisers from the loader, which would run user code under its lock,
+// by writing to the bytes. False if the bytes are no such object.
+bool object_read(ObjectFile *object, Str bytes);
 // Whether the worker has all that the object lacks, although it was linked without libraries.
-bool object_is_complete_in_worker(Buf *bytes);
+bool object_is_complete_in_worker(Str bytes);
 void object_free(ObjectFile *object);

@@ -166,14 +166,14 @@ static void apply(Options *options, Role role, const char *whole, const char *va
 
 static bool check_value(const Flag *flag, Str name, const char *value, Failure *failure) {
     if (!flag->values)
-        return !value || failure_set(failure, "UsageError", "%.*s takes no value", STR_ARG(name));
+        return !value || failure_set(failure, FAILURE_USAGE, "%.*s takes no value", STR_ARG(name));
     if (!value || !*value)
-        return failure_set(failure, "UsageError", "%.*s needs a value", STR_ARG(name));
+        return failure_set(failure, FAILURE_USAGE, "%.*s needs a value", STR_ARG(name));
     if (*flag->values && !str_among(str_from(value), flag->values))
-        return failure_set(failure, "UsageError", "%.*s takes one of: %s; not '%s'", STR_ARG(name),
+        return failure_set(failure, FAILURE_USAGE, "%.*s takes one of: %s; not '%s'", STR_ARG(name),
                            flag->values, value);
     if (str_is(name, "--maxrregcount") && value[strspn(value, "0123456789")])
-        return failure_set(failure, "UsageError", "-maxrregcount takes a number; not '%s'", value);
+        return failure_set(failure, FAILURE_USAGE, "-maxrregcount takes a number; not '%s'", value);
     return true;
 }
 
@@ -183,7 +183,7 @@ bool options_add(Options *options, const char *const *flags, Failure *failure) {
         const Flag *flag = find_flag(str_from(*flags), &value);
         if (!flag)
             return failure_set(
-                failure, "UsageError",
+                failure, FAILURE_USAGE,
                 "the flag '%s' is not supported\nSupported: -O, -D, -U, -I, -isystem, -l, -L, "
                 "-std, -G, -w, -rdc, -Xcompiler, -Xlinker, -Xptxas, "
                 "-maxrregcount, --use_fast_math, --fmad, --ftz, --prec-div, --prec-sqrt, "

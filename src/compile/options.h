@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/subprocess.h"
+#include "protocol/failure.h"
 
 // Empty when zeroed.
 typedef struct {

@@ -3,7 +3,6 @@
 #include "compile/compiler.h"
 
 #include "base/file.h"
-#include "compile/headers.h"
 
 #include <unistd.h>
 
@@ -35,30 +34,19 @@ static void load_macros(Compiler *compiler, Str text, bool cacheable, const Opti
     CacheKey key = cache_key(str_from(description));
     free(description);
     if (strcmp(key.hex, compiler->macros_key.hex) == 0) return;
-    Artifact found = {0};
-    bool ok = cacheable && cache_get(&compiler->cache, &key, &found);
-    if (!ok && (ok = preprocess_with_host(compiler, text, options, frontend, &found.bytes))) {
-        found.facts = json_object();
-        if (cacheable) cache_put(&compiler->cache, &key, &found);
-    }
     buf_free(&compiler->macros);
-    buf_add(&compiler->macros, buf_str(&found.bytes));
+    bool ok = cacheable && cache_get(&compiler->cache, &key, &compiler->macros);
+    if (!ok) {
+        ok = preprocess_with_host(compiler, text, options, frontend, &compiler->macros);
+        if (ok && cacheable) cache_put(&compiler->cache, &key, buf_str(&compiler->macros));
+    }
     compiler->macros_key = ok || !frontend->interrupted ? key : (CacheKey){0};
-    artifact_free(&found);
 }
 
-Str compiler_system_macro(Compiler *compiler, Str name, const Includes *includes,
+Str compiler_system_macro(Compiler *compiler, Str name, const CompilerInput *input,
                           const Options *options, Frontend *frontend) {
+    load_macros(compiler, buf_str(&input->code), !input->reads_other_headers, options, frontend);
     Buf text = {0};
-    buf_puts(&text, "#include <cudacell/program.h>\n#include <cudacell/special_math.h>\n");
-    // Nothing tells when another library's header changes.
-    bool cacheable = true;
-    vec_each (include, includes) {
-        cacheable &= headers_are_stable(&compiler->tools, include->name.text);
-        buf_printf(&text, "%1$s#if __has_include(<%2$s>)\n#include <%2$s>\n#endif\n",
-                   include->macros.data, include->name.text.data);
-    }
-    load_macros(compiler, buf_str(&text), cacheable, options, frontend);
     Str definition = str_from("");
     for (const char *after = " ("; *after && !definition.len; after++) {
         buf_truncate(&text, 0);
@@ -72,11 +60,10 @@ Str compiler_system_macro(Compiler *compiler, Str name, const Includes *includes
     return definition;
 }
 
-bool compiler_has_header(Compiler *compiler, Str name, const Options *options, Frontend *frontend) {
-    char *text = alloc_printf("#if !__has_include(<%.*s>)\n#error absent\n#endif\n", STR_ARG(name));
+bool compiler_preprocesses(Compiler *compiler, Str text, const Options *options,
+                           Frontend *frontend) {
     Buf macros = {0};
-    bool found = preprocess_with_host(compiler, str_from(text), options, frontend, &macros);
+    bool ok = preprocess_with_host(compiler, text, options, frontend, &macros);
     buf_free(&macros);
-    free(text);
-    return found;
+    return ok;
 }

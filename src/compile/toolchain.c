@@ -133,7 +133,7 @@ bool toolchain_check(const Toolchain *tools, Failure *failure) {
                           : !tools->nvrtc         ? "found no NVRTC library; " REMEDY_CUDA
                           : !tools->host_compiler ? "found no C++ compiler; " REMEDY_HOST_COMPILER
                                                   : NULL;
-    return !missing || failure_set(failure, "SetupError",
+    return !missing || failure_set(failure, FAILURE_SETUP,
                                    "%s\n`cudacell doctor` lists what was found.", missing);
 }
 

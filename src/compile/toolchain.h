@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/frontend.h"
+#include "protocol/failure.h"
 
 // A path is NULL when the thing was not found.
 typedef struct {

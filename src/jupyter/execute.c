@@ -102,8 +102,9 @@ static int execution_count(const Cell *cell) {
 static bool run(Cell *cell, Failure *failure) {
     const Message *request = cell->request;
     json_t *code = json_object_get(request->content, "code");
-    if (request->problem) return failure_set(failure, "BadRequest", "%s", request->problem);
-    if (!json_is_string(code)) return failure_set(failure, "BadRequest", "the request has no code");
+    if (request->problem) return failure_set(failure, FAILURE_BAD_REQUEST, "%s", request->problem);
+    if (!json_is_string(code))
+        return failure_set(failure, FAILURE_BAD_REQUEST, "the request has no code");
     // This is how a client asks for the execution count.
     if (cell->silent && json_string_length(code) == 0) return true;
 
@@ -152,8 +153,7 @@ static json_t *report_success(const Cell *cell) {
 
 // nbclient judges by the reply and papermill by the output, so both tell the whole story.
 static json_t *report_failure(const Cell *cell, const Failure *failure) {
-    json_t *reply =
-        request_error(failure->name ? failure->name : "Error", buf_str(&failure->message));
+    json_t *reply = request_error(failure_kind_name(failure->kind), buf_str(&failure->message));
     if (!cell->silent) {
         json_t *output = json_copy(reply);
         json_object_del(output, "status");

@@ -4,7 +4,7 @@
 #include "jupyter/history.h"
 #include "jupyter/lifeline.h"
 #include "jupyter/transport.h"
-#include "magics/session.h"
+#include "session/session.h"
 
 typedef struct Server Server;
 

@@ -3,10 +3,10 @@
 // one point.
 #include "magics/measure.h"
 #include "magics/results.h"
-#include "magics/session_state.h"
+#include "magics/state.h"
 #include "magics/statement_name.h"
 #include "magics/sweep_option.h"
-#include "report/saved.h"
+#include "render/saved.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -24,7 +24,7 @@ typedef struct {
     bool on_gpu;
     const TimeUnit *unit;
     const char *against_path;
-    json_t *against;
+    json_t *against, *request;
     double tolerance;
     ResultList results;
     Failure postponed; // a point's failure that doesn't stop the sweep, but fails the cell
@@ -102,9 +102,8 @@ static bool make_plan(Plan *plan) {
     plan->name =
         name ? name->value.data : statement_name(call->arena, plan->job.code, dimensions == 0);
     plan->constants = arena_alloc(call->arena, (dimensions + 1) * sizeof(JobConstant));
-    plan->job.instrument =
-        json_pack("{ss sb so}", "name", "benchmark", "cold", magic_option(call, "--cold") != NULL,
-                  "numbers", gather_numbers(plan));
+    plan->request = json_pack("{sb so}", "cold", magic_option(call, "--cold") != NULL, "numbers",
+                              gather_numbers(plan));
     plan->job.flags = call->flags;
     plan->job.repeated = true;
     plan->job.setup = option_span(call, "--setup");
@@ -123,11 +122,11 @@ static bool accept_reply(Plan *plan, const Result *result) {
     const char *text = json_get_str(problem, "text").data;
     if (str_is(kind, "usage")) return magic_usage_error(plan->call, "%s", text);
     if (problem)
-        return failure_set(failure, str_is(kind, "check") ? "CheckFailed" : "CudaError", "%s",
+        return failure_set(failure, str_is(kind, "check") ? FAILURE_CHECK : FAILURE_CUDA, "%s",
                            text);
     if (plan->call->execution->frontend->interrupted) return failure_interrupted(failure);
     return result->wall.count ||
-           failure_set(failure, "BenchmarkError", "the code ended before it could be timed");
+           failure_set(failure, FAILURE_BENCHMARK, "the code ended before it could be timed");
 }
 
 static bool measure_point(Plan *plan, size_t point) {
@@ -144,12 +143,15 @@ static bool measure_point(Plan *plan, size_t point) {
     Buf range = {0};
     buf_puts(&range, "%benchmark ");
     result_add_label(&range, result);
-    json_object_set_new(plan->job.instrument, "range", json_text(buf_str(&range)));
+    json_object_set_new(plan->request, "range", json_text(buf_str(&range)));
     buf_free(&range);
 
-    json_t *reply = NULL;
-    bool succeeded = engine_run(call->engine, call->execution, &plan->job, &reply);
-    result_take_reply(result, reply);
+    Measurement measured;
+    plan->job.arena = call->arena;
+    plan->job.measure = (MeasureRequest){INSTRUMENT_BENCHMARK,
+                                         interim_dump(call->arena, json_incref(plan->request))};
+    bool succeeded = engine_run(call->engine, call->execution, &plan->job, &measured);
+    result_take_reply(result, interim_load(measured.json));
     if (succeeded && accept_reply(plan, result)) return true;
     if (!call->execution->frontend->interrupted) {
         Str message = buf_str(&call->execution->failure->message);
@@ -167,8 +169,8 @@ static void move_failure(Failure *to, Failure *from) {
 
 // The code ran, and objected to something; it may have been to its own results.
 static bool is_objection(const Failure *failure) {
-    return failure->name &&
-           str_among(str_from(failure->name), "CheckFailed AssertionError UncaughtException Exit");
+    return failure->kind == FAILURE_CHECK || failure->kind == FAILURE_ASSERTION ||
+           failure->kind == FAILURE_EXCEPTION || failure->kind == FAILURE_EXIT;
 }
 
 // Whether the sweep goes on after a point's failure, which is then set aside.
@@ -176,13 +178,13 @@ static bool survives(Plan *plan) {
     Failure *failure = plan->call->execution->failure;
     const Result *result = &vec_last(&plan->results);
     bool cannot_run =
-        strcmp(failure->name, "CompileError") == 0 ||
+        failure->kind == FAILURE_COMPILE ||
         str_is(json_get_str(json_object_get(result->facts, "problem"), "kind"), "launch");
     if (!plan->sweep.dimensions.len || plan->call->execution->frontend->interrupted ||
         !(is_objection(failure) || cannot_run))
         return false;
-    if (!plan->postponed.name || (is_objection(failure) && !is_objection(&plan->postponed)))
-        failure_set(&plan->postponed, failure->name, "at %s: %s", result->point,
+    if (!plan->postponed.kind || (is_objection(failure) && !is_objection(&plan->postponed)))
+        failure_set(&plan->postponed, failure->kind, "at %s: %s", result->point,
                     buf_text(&failure->message));
     failure_clear(failure);
     return true;
@@ -234,9 +236,9 @@ static bool run_benchmark(MagicCall *call) {
         succeeded = measure_points(&plan);
         show(&plan);
         succeeded = succeeded && judge_and_save(&plan);
-        results_keep(call->session->results, &plan.results);
+        results_keep(call->state->results, &plan.results);
     }
-    json_decref(plan.job.instrument);
+    json_decref(plan.request);
     json_decref(plan.against);
     sweep_option_free(&plan.sweep);
     failure_clear(&plan.postponed);

@@ -1,8 +1,8 @@
 // %compare: picks kept results by name, and pairs each with its baseline.
 #include "magics/magic.h"
 #include "magics/results.h"
-#include "magics/session_state.h"
-#include "report/timing.h"
+#include "magics/state.h"
+#include "render/timing.h"
 
 typedef Vec(Pairing) Pairings;
 
@@ -61,7 +61,7 @@ static bool use_wall_time(MagicCall *call, Pairings *chosen) {
 }
 
 static bool run_compare(MagicCall *call) {
-    const ResultList *kept = results_list(call->session->results);
+    const ResultList *kept = results_list(call->state->results);
     const char **names = magic_words(call, span_text(call->rest));
     if (!names) return false;
     Pairings chosen = {0};

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "report/counter_lines.h"
+#include "render/counter_lines.h"
 
 typedef struct {
     Engine *engine;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "notebook/engine.h"
+#include "engine/engine.h"
 
 // Gives the files in the "lines" of `kernels` the names that the user knows, such as In[3], and
 // shows the annotated listing, if there are any lines.

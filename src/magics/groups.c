@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "magics/path.h"
-#include "magics/session_state.h"
+#include "magics/state.h"
 
 #include <dirent.h>
 #include <unistd.h>
@@ -12,11 +12,11 @@
 #define SHARED_GROUP "shared"
 
 static const char *folder_of(MagicCall *call, const char *group) {
-    return arena_printf(call->arena, "%s%s", call->session->groups_folder, group).data;
+    return arena_printf(call->arena, "%s%s", call->state->groups_folder, group).data;
 }
 
 static bool group_exists(MagicCall *call, const char *group) {
-    return call->session->groups_folder && access(folder_of(call, group), F_OK) == 0;
+    return call->state->groups_folder && access(folder_of(call, group), F_OK) == 0;
 }
 
 static const char *name_argument(MagicCall *call, const char *option, const char *what) {
@@ -53,7 +53,7 @@ static void add_group(MagicCall *call, const char *group, GroupFiles *files) {
 }
 
 bool group_files_find(MagicCall *call, const char *group, GroupFiles *files) {
-    *files = (GroupFiles){.root = call->session->groups_folder};
+    *files = (GroupFiles){.root = call->state->groups_folder};
     if (group && !group_exists(call, group))
         return magic_usage_error(call, "there is no group '%s'; %%%%cuda_group_save makes one",
                                  group);
@@ -88,7 +88,7 @@ static bool save(MagicCall *call) {
     const char *extension = strrchr(name, '.');
     if (!extension || !str_among(str_from(extension), ".cu .h .cuh .hpp"))
         return magic_usage_error(call, "the name '%s' must end in .cu, .h, .cuh or .hpp", name);
-    char **root = &call->session->groups_folder;
+    char **root = &call->state->groups_folder;
     if (!*root && !(*root = engine_scratch_path(call->engine, "/", call->execution->failure)))
         return false;
     const char *folder = folder_of(call, group);

@@ -1,8 +1,8 @@
 // %kernels, %ptx and %sass: what the compiler made of the notebook's kernels.
+#include "analysis/format.h"
+#include "engine/listing.h"
 #include "magics/magic.h"
-#include "notebook/listing.h"
-#include "report/format.h"
-#include "report/page.h"
+#include "render/page.h"
 
 #include <cuda_occupancy.h>
 

@@ -1,7 +1,7 @@
 // Finds a magic, parses its options and calls it.
 #include "magics/magic.h"
 
-#include "magics/session_state.h"
+#include "magics/state.h"
 #include "source/token.h"
 
 #include <ctype.h>
@@ -93,7 +93,7 @@ bool magic_usage_error(MagicCall *call, const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&message, format, args);
     va_end(args);
-    failure_set(call->execution->failure, "UsageError", "%s", buf_text(&message));
+    failure_set(call->execution->failure, FAILURE_USAGE, "%s", buf_text(&message));
     buf_free(&message);
     return false;
 }
@@ -265,11 +265,11 @@ static bool call_named(MagicCall *call, Str name) {
     return ok;
 }
 
-bool magic_dispatch(Session *session, Execution *execution, Span line, Span *body) {
+bool magic_dispatch(MagicState *state, Execution *execution, Span line, Span *body) {
     Arena arena = {0};
     Str text = span_text(line), name = magic_name_in(line);
-    MagicCall call = {.session = session,
-                      .engine = session->engine,
+    MagicCall call = {.state = state,
+                      .engine = state->engine,
                       .execution = execution,
                       .arena = &arena,
                       .rest = line,

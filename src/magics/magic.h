@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
-#include "notebook/engine.h"
+#include "engine/engine.h"
 
 typedef struct {
     const char *name;  // with its dashes; "-n --name" gives two spellings, the first being the key
@@ -19,7 +19,7 @@ typedef struct {
 
 // One use of a magic. All that it points to lasts until the magic returns.
 typedef struct {
-    struct Session *session;
+    struct MagicState *state;
     Engine *engine;
     Execution *execution;
     Arena *arena;
@@ -53,7 +53,7 @@ const Magic *magic_find(Str name);
 // Appends its usage, description and options.
 void magic_write_help(Buf *out, const Magic *magic);
 // Runs the magic that `line` begins with. `body` is what a cell magic takes, and is then emptied.
-bool magic_dispatch(struct Session *session, Execution *execution, Span line, Span *body);
+bool magic_dispatch(struct MagicState *state, Execution *execution, Span line, Span *body);
 
 // The last use of an option, by its first spelling, or NULL.
 const GivenOption *magic_option(const MagicCall *call, const char *name);

@@ -1,15 +1,15 @@
 // %time and %profile, which run code once, as a cell would, under an instrument.
 #include "magics/measure.h"
 
-#include "compile/spelling.h"
+#include "analysis/format.h"
+#include "analysis/result.h"
 #include "magics/counted_source.h"
 #include "magics/path.h"
-#include "report/counters.h"
-#include "report/format.h"
-#include "report/profile.h"
-#include "report/result.h"
-#include "report/saved.h"
-#include "report/timeline.h"
+#include "protocol/spelling.h"
+#include "render/counters.h"
+#include "render/profile.h"
+#include "render/saved.h"
+#include "render/timeline.h"
 
 #include <regex.h>
 
@@ -28,16 +28,19 @@ const char *measure_path(MagicCall *call, const char *option) {
 }
 
 // `reply` is a new reference or NULL, whatever is returned.
-static bool run_once(MagicCall *call, const char *instrument, json_t **reply, Buf *attachment) {
-    Job job = {.flags = call->flags, .attachment = attachment};
+static bool run_once(MagicCall *call, InstrumentKind instrument, json_t **reply, Buf *attachment) {
+    Job job = {.flags = call->flags, .arena = call->arena, .events = attachment};
     *reply = NULL;
     if (!measure_code(call, &job.code)) return false;
     const GivenOption *kernel = magic_option(call, "--kernel");
-    job.instrument = json_pack("{ss sb so*}", "name", instrument, "counters",
-                               magic_option(call, "--counters") != NULL, "kernel",
-                               kernel ? json_text(kernel->value) : NULL);
-    bool succeeded = engine_run(call->engine, call->execution, &job, reply);
-    json_decref(job.instrument);
+    job.measure = (MeasureRequest){
+        instrument,
+        interim_dump(call->arena,
+                     json_pack("{sb so*}", "counters", magic_option(call, "--counters") != NULL,
+                               "kernel", kernel ? json_text(kernel->value) : NULL))};
+    Measurement measured;
+    bool succeeded = engine_run(call->engine, call->execution, &job, &measured);
+    *reply = interim_load(measured.json);
     return succeeded;
 }
 
@@ -46,7 +49,7 @@ static bool run_time(MagicCall *call) {
     if (!device) return false;
     bool on_gpu = device->is_gpu;
     json_t *reply = NULL;
-    bool succeeded = run_once(call, "time", &reply, NULL);
+    bool succeeded = run_once(call, INSTRUMENT_TIME, &reply, NULL);
     if (succeeded && reply) {
         double wall = json_get_number(reply, "wall"), host = json_get_number(reply, "host");
         Str detail =
@@ -97,7 +100,7 @@ static bool run_profile(MagicCall *call) {
     const char *path = measure_path(call, "--json"), *trace_path = measure_path(call, "--trace");
     json_t *reply = NULL;
     Buf events = {0};
-    bool succeeded = run_once(call, "profile", &reply, &events);
+    bool succeeded = run_once(call, INSTRUMENT_PROFILE, &reply, &events);
     Timeline timeline = timeline_read(&events, reply, on_gpu, kernel_spell);
     if (reply && (succeeded || call->execution->frontend->interrupted)) {
         counters_attach(reply);

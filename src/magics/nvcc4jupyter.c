@@ -1,14 +1,14 @@
 // %%cuda and %cuda_group_run, for notebooks written for nvcc4jupyter (docs/nvcc4jupyter.md). One
 // source file is run as any cell is. Several files, a flag that only nvcc knows or one of NVIDIA's
 // profilers need a real executable, which nvcc then builds.
+#include "analysis/format.h"
+#include "analysis/result.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/statistics.h"
 #include "magics/groups.h"
 #include "magics/path.h"
 #include "magics/shell.h"
-#include "report/format.h"
-#include "report/result.h"
 
 #include <sys/stat.h>
 
@@ -140,7 +140,7 @@ static bool compile(const Program *program, const char *folder, const char *exec
     if (ok && log.len)
         call->execution->frontend->write(call->execution->frontend, STREAM_ERR, buf_str(&log));
     if (!ok && log.len && !call->execution->frontend->interrupted)
-        failure_set(failure, "CompileError", "%s", log.data);
+        failure_set(failure, FAILURE_COMPILE, "%s", log.data);
     buf_free(&log);
     vec_free(&command);
     return ok;
@@ -189,11 +189,12 @@ static bool run_with_nvcc(const Program *program, const char *reason) {
     MagicCall *call = program->call;
     Failure *failure = call->execution->failure;
     if (!engine_toolchain(call->engine)->nvcc)
-        return failure_set(failure, "SetupError",
+        return failure_set(failure, FAILURE_SETUP,
                            "nvcc is needed for %s, and was not found; " REMEDY_NVCC, reason);
     if (program->profiles && !find_profiler(program))
-        return failure_set(failure, "Unsupported", "a program with %s is profiled by %s, which %s",
-                           reason, program->profiler, profiler_obstacle(program));
+        return failure_set(failure, FAILURE_UNSUPPORTED,
+                           "a program with %s is profiled by %s, which %s", reason,
+                           program->profiler, profiler_obstacle(program));
     char *folder = engine_scratch_path(call->engine, "", failure);
     if (!folder) return false;
     const char *executable = arena_printf(call->arena, "%s/program", folder).data;

@@ -19,6 +19,6 @@ const char *magic_expand_home(MagicCall *call, const char *word) {
 }
 
 bool magic_file_error(MagicCall *call, const char *verb, const char *path) {
-    return failure_set(call->execution->failure, "FileError", "cannot %s '%s': %s", verb, path,
+    return failure_set(call->execution->failure, FAILURE_FILE, "cannot %s '%s': %s", verb, path,
                        strerror(errno));
 }

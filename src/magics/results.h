@@ -1,7 +1,7 @@
 // The results that %benchmark keeps for %compare, by name, in the order first measured.
 #pragma once
 
-#include "report/result.h"
+#include "analysis/result.h"
 
 typedef struct Results Results;
 

@@ -2,7 +2,7 @@
 #include "magics/magic.h"
 
 #include "magics/path.h"
-#include "magics/session_state.h"
+#include "magics/script.h"
 
 #include <errno.h>
 
@@ -12,16 +12,16 @@ static bool run_file(MagicCall *call) {
     if (!words) return false;
     if (!words[0]) return magic_usage_error(call, "%%run needs the name of a file");
     const char *path = magic_expand_home(call, words[0]);
-    if (call->session->run_depth == DEEPEST)
+    if (call->state->run_depth == DEEPEST)
         return magic_usage_error(call, "%%run nests deeper than %d files; does %s run itself?",
                                  DEEPEST, path);
     Source *source = source_read(path);
     if (!source)
         return errno == EFBIG ? magic_usage_error(call, "'%s' is over the limit of 16 MiB", path)
                               : magic_file_error(call, "read", path);
-    call->session->run_depth++;
-    bool ok = session_run_text(call->session, call->execution, span_whole(source), words + 1);
-    call->session->run_depth--;
+    call->state->run_depth++;
+    bool ok = script_run(call->state, call->execution, span_whole(source), words + 1);
+    call->state->run_depth--;
     source_release(source);
     return ok;
 }
@@ -36,13 +36,13 @@ const Magic magic_run = {
 
 static bool sanitize(MagicCall *call) {
     Str tool = str_trim(span_text(call->rest));
-    if (tool.len && !str_among(tool, "memcheck racecheck initcheck"))
+    if (tool.len && !check_parse(tool))
         return magic_usage_error(
             call, "%%%%sanitize takes memcheck, racecheck or initcheck; not '%.*s'", STR_ARG(tool));
-    return engine_run(call->engine, call->execution,
-                      &(Job){.code = call->body,
-                             .sanitize = tool.len ? arena_str(call->arena, tool).data : "memcheck"},
-                      NULL);
+    return engine_run(
+        call->engine, call->execution,
+        &(Job){.code = call->body, .check_with = tool.len ? check_parse(tool) : CHECK_MEMORY},
+        NULL);
 }
 
 const Magic magic_sanitize = {

@@ -66,13 +66,13 @@ static bool run_command(MagicCall *call, SubprocessSpec spec, Str subject, bool 
     Subprocess child;
     bool started =
         subprocess_start(&child, &spec) ||
-        failure_set(failure, "CommandError", "cannot run %s: %s", spec.argv[0], strerror(errno));
+        failure_set(failure, FAILURE_COMMAND, "cannot run %s: %s", spec.argv[0], strerror(errno));
     vec_free(&environment);
     if (!started) return false;
     if (!subprocess_finish(&child, call->execution->frontend, captured))
         return failure_interrupted(failure);
     if (child.status == 0 || lenient) return true;
-    failure_set(failure, "CommandError", "%.*s ", STR_ARG(subject));
+    failure_set(failure, FAILURE_COMMAND, "%.*s ", STR_ARG(subject));
     subprocess_describe_status(&failure->message, child.status);
     return false;
 }

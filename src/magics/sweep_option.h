@@ -2,7 +2,7 @@
 #pragma once
 
 #include "magics/magic.h"
-#include "report/timing.h"
+#include "render/timing.h"
 
 // Texts live in the call's arena. False with the failure set; sweep_option_free is due either way.
 bool sweep_option_parse(MagicCall *call, Sweep *sweep);

@@ -1,6 +1,6 @@
 #include "notebook/catalog.h"
 
-#include "compile/diagnostics.h"
+#include "protocol/spelling.h"
 
 enum { LONGEST_DECLARATION = 300 };
 
@@ -85,7 +85,7 @@ static void add_macro(Catalog *catalog, const Notebook *notebook, Str name) {
         &declaration);
 }
 
-static void add_variable(Catalog *catalog, const Variable *variable) {
+static void add_variable(Catalog *catalog, const NotebookVariable *variable) {
     Buf declaration = {0};
     buf_printf(&declaration, "%s %s", variable->type.data, variable->name.data);
     // An array's bounds are spelled in its type, where a declaration cannot have them.
@@ -115,7 +115,7 @@ Catalog catalog_make(const Notebook *notebook) {
     for (size_t i = 0; i < macros->cap; i++)
         if (macros->slots[i].value) add_macro(&catalog, notebook, macros->slots[i].key);
     for (size_t i = 0; i < notebook->variables.cap; i++) {
-        const Variable *variable = notebook->variables.slots[i].value;
+        const NotebookVariable *variable = notebook->variables.slots[i].value;
         if (variable && variable->state == VARIABLE_LIVE) add_variable(&catalog, variable);
     }
     if (catalog.entries.len)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/name_filter.h"
-#include "source/form.h"
+#include "emit/form.h"
 
 // The preprocessor runs once for each, as __CUDA_ARCH__ differs.
 typedef enum { SIDE_HOST, SIDE_DEVICE, SIDE_COUNT } Side;
@@ -16,6 +16,7 @@ typedef struct {
 
 typedef enum {
     CELL_CODE,
+    CELL_PROGRAM,   // its variables are globals, and it has no statements
     CELL_FORCED,    // from a flag or a sweep: its macros reach every cell
     CELL_ALIAS,     // ours: a constant that passes a new macro's value to older code
     CELL_STATEMENT, // one statement or expression of a job

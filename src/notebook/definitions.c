@@ -74,11 +74,11 @@ static void add_item(Definitions *table, Item *item) {
     }
 }
 
-void definitions_add(Definitions *table, const Cell *cell, Side side, bool is_program) {
+void definitions_add(Definitions *table, const Cell *cell, Side side) {
     vec_each (item, &cell->sides[side]->items) {
         (*item)->flaw = cell->flaw.len ? cell->flaw.data : NULL;
         (*item)->editor_id = cell->id;
-        if ((*item)->kind != ITEM_VARIABLE || is_program) add_item(table, *item);
+        if ((*item)->kind != ITEM_VARIABLE || cell->kind == CELL_PROGRAM) add_item(table, *item);
     }
 }
 

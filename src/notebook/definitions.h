@@ -15,7 +15,7 @@ typedef struct {
 } Definitions;
 
 // Takes cells oldest first. A program's top-level variables are definitions; a notebook's are not.
-void definitions_add(Definitions *table, const Cell *cell, Side side, bool is_program);
+void definitions_add(Definitions *table, const Cell *cell, Side side);
 // Keeps its memory, for the same names to be added again.
 void definitions_clear(Definitions *table);
 void definitions_free(Definitions *table);

@@ -2,11 +2,9 @@
 // The device shares the host's expansion unless a macro that the cell looked up differs there.
 #include "notebook/expansion.h"
 
-#include "compile/headers.h"
-
 typedef struct {
     const Notebook *notebook;
-    const World *world;
+    const CompilerQueries *compilers;
     const Cell *cell;
     Side side;
     Arena scratch;
@@ -14,8 +12,8 @@ typedef struct {
 
 // What nvcc predefines.
 static const Macro *builtin_macro(Asker *asker, Str name) {
-    int architecture = asker->world->target.architecture * 10,
-        version = asker->world->compiler->tools.cuda_version, value = -1;
+    int architecture = asker->compilers->architecture * 10,
+        version = asker->compilers->cuda_version, value = -1;
     if (str_among(name,
                   "__CUDACC__ __NVCC__ __CUDACC_EXTENDED_LAMBDA__ __CUDACC_RELAXED_CONSTEXPR__"))
         value = 1;
@@ -40,24 +38,20 @@ static const Macro *find_macro(void *context, Str name, MacroUse use) {
 
 static const Macro *find_system_macro(void *context, Str name, const Includes *own) {
     Asker *asker = context;
-    const World *world = asker->world;
+    const CompilerQueries *compilers = asker->compilers;
     Includes includes = {0};
     vec_each (include, &asker->notebook->includes)
         vec_push(&includes, *include);
     vec_each (include, own)
         vec_push(&includes, *include);
-    Str definition =
-        compiler_system_macro(world->compiler, name, &includes, world->options, world->frontend);
+    Str definition = compilers->system_macro(compilers, name, &includes);
     vec_free(&includes);
     return definition.len ? macro_from_text(definition, &asker->scratch) : NULL;
 }
 
 static bool has_system_header(void *context, Str name, bool exactly) {
-    const World *world = ((Asker *)context)->world;
-    if (!exactly &&
-        (headers_are_stable(&world->compiler->tools, name) || str_is(name, "nvToolsExt.h")))
-        return true;
-    return compiler_has_header(world->compiler, name, world->options, world->frontend);
+    const CompilerQueries *compilers = ((Asker *)context)->compilers;
+    return compilers->has_header(compilers, name, exactly);
 }
 
 static const Item *find_earlier_item(void *context, Str name) {
@@ -95,7 +89,7 @@ static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure
     expansion->references = 1;
     bool ok = preprocess(cell->span, surroundings, &expansion->text, failure);
     // An interrupted question to the compiler was answered wrongly.
-    if (asker->world->frontend->interrupted) ok = failure_interrupted(failure);
+    if (*asker->compilers->interrupted) ok = failure_interrupted(failure);
     if (!ok) {
         expansion_release(expansion);
         return NULL;
@@ -119,16 +113,15 @@ static void adopt(Cell *cell, Side side, Expansion *expansion) {
         name_filter_add(&cell->words, query->name);
 }
 
-bool cell_expand(Cell *cell, const Notebook *notebook, const World *world, bool check_files,
-                 Expansions *replaced, Failure *failure) {
-    Asker asker = {notebook, world, cell, SIDE_HOST, {0}};
-    const Argv *folders = &world->options->include_directories;
+bool cell_expand(Cell *cell, const Notebook *notebook, const CompilerQueries *compilers,
+                 bool check_files, Expansions *replaced, Failure *failure) {
+    Asker asker = {notebook, compilers, cell, SIDE_HOST, {0}};
     Surroundings surroundings = {&asker,
                                  find_macro,
                                  find_system_macro,
                                  has_system_header,
                                  cell->directory,
-                                 folders->len ? folders->items : (const char *[]){NULL}};
+                                 compilers->include_directories};
     bool ok = true, files_changed = cell->flaw.len > 0;
     for (Side side = 0; check_files && side < SIDE_COUNT; side++)
         files_changed |= (side == SIDE_HOST || cell->sides[side] != cell->sides[SIDE_HOST]) &&

@@ -2,6 +2,7 @@
 // cells that looked it up. A cell is forgotten once no definition, macro or variable comes from it.
 #include "notebook/notebook.h"
 
+#include "emit/constants.h"
 #include "notebook/expansion.h"
 #include "source/cell.h"
 
@@ -20,7 +21,7 @@ static void cell_free(Cell *cell) {
     free(cell);
 }
 
-void variable_free(Variable *variable) {
+void variable_free(NotebookVariable *variable) {
     if (!variable) return;
     vec_free(&variable->points_into);
     arena_free(&variable->arena);
@@ -51,7 +52,7 @@ void notebook_free(Notebook *notebook) {
 static void add_to_tables(Notebook *notebook, const Cell *cell) {
     for (Side side = 0; side < SIDE_COUNT; side++) {
         macros_add(&notebook->macros[side], cell, side, &notebook->first_macro_ages);
-        definitions_add(&notebook->definitions[side], cell, side, notebook->is_program);
+        definitions_add(&notebook->definitions[side], cell, side);
     }
 }
 
@@ -67,7 +68,7 @@ static void rebuild_definitions(Notebook *notebook) {
     for (Side side = 0; side < SIDE_COUNT; side++) {
         definitions_clear(&notebook->definitions[side]);
         vec_each (cell, &notebook->cells)
-            definitions_add(&notebook->definitions[side], *cell, side, notebook->is_program);
+            definitions_add(&notebook->definitions[side], *cell, side);
     }
 }
 
@@ -85,12 +86,12 @@ static bool note_macros(Notebook *notebook, const Cell *cell) {
 }
 
 // A flaw that comes or goes adds a NULL to `replaced`.
-static void refresh_cell(Notebook *notebook, const World *world, Cell *cell, bool files_too,
-                         Expansions *replaced) {
+static void refresh_cell(Notebook *notebook, const CompilerQueries *compilers, Cell *cell,
+                         bool files_too, Expansions *replaced) {
     Failure failure = {0};
     Cell before = *cell;
     size_t count = replaced->len;
-    if (!cell_expand(cell, notebook, world, files_too, replaced, &failure) || cell->flaw.len)
+    if (!cell_expand(cell, notebook, compilers, files_too, replaced, &failure) || cell->flaw.len)
         vec_push(replaced, NULL);
     if (replaced->len > count) {
         note_macros(notebook, &before);
@@ -100,7 +101,7 @@ static void refresh_cell(Notebook *notebook, const World *world, Cell *cell, boo
     cell->flaw = failure.message;
 }
 
-static void refresh(Notebook *notebook, const World *world, bool files_too) {
+static void refresh(Notebook *notebook, const CompilerQueries *compilers, bool files_too) {
     bool changed = true;
     for (int round = 0; changed && round < MOST_ROUNDS; round++, files_too = false) {
         NameFilter macros = notebook->changed_macros;
@@ -111,7 +112,7 @@ static void refresh(Notebook *notebook, const World *world, bool files_too) {
             Cell *cell = *each;
             if (cell->flaw.len || (files_too && cell->reads_files) ||
                 name_filters_may_meet(&cell->words, &macros))
-                refresh_cell(notebook, world, cell, files_too, &replaced);
+                refresh_cell(notebook, compilers, cell, files_too, &replaced);
         }
         changed = false;
         if (replaced.len) {
@@ -126,11 +127,11 @@ static void refresh(Notebook *notebook, const World *world, bool files_too) {
     }
 }
 
-void notebook_refresh(Notebook *notebook, const World *world) {
-    if (notebook->architecture != world->target.architecture)
+void notebook_refresh(Notebook *notebook, const CompilerQueries *compilers) {
+    if (notebook->architecture != compilers->architecture)
         name_filter_add_all(&notebook->changed_macros);
-    notebook->architecture = world->target.architecture;
-    refresh(notebook, world, true);
+    notebook->architecture = compilers->architecture;
+    refresh(notebook, compilers, true);
 }
 
 static Cell *new_cell(Notebook *notebook, CellKind kind, Span span, Str id) {
@@ -144,7 +145,8 @@ static Cell *new_cell(Notebook *notebook, CellKind kind, Span span, Str id) {
     // After `#define N 8`, `const int N = 16;` means to redefine N, not to assign to 8. A macro
     // that stands for its own name leaves the word alone.
     Strs declared = {0};
-    if (kind == CELL_CODE || kind == CELL_ALIAS) cell_declared_names(span, &cell->arena, &declared);
+    if (kind != CELL_FORCED && kind != CELL_STATEMENT)
+        cell_declared_names(span, &cell->arena, &declared);
     vec_each (name, &declared) {
         const Macro *macro = macros_latest(&notebook->macros[SIDE_HOST], *name, NULL);
         if (macro && !macro->takes_arguments)
@@ -164,30 +166,29 @@ static bool names_older_value(const Notebook *notebook, const Cell *cell, Str na
 }
 
 // Older code that used a constant N does not see a new macro N, so it is given a new constant.
-static void alias_new_macros(Notebook *notebook, const World *world, const Cell *cell) {
+static void alias_new_macros(Notebook *notebook, const CompilerQueries *compilers,
+                             const Cell *cell) {
     Buf text = {0};
     vec_each (change, &cell->sides[SIDE_HOST]->text.changes) {
         const Macro *macro = change->macro;
         if (!macro || macro->takes_arguments || macro->body.begin == macro->body.end ||
             !names_older_value(notebook, cell, macro->name))
             continue;
-        buf_printf(&text, "constexpr auto %.*s = (", STR_ARG(macro->name));
-        tokens_spell(&text, macro->body);
-        buf_puts(&text, ");\n");
+        emit_constant_from_macro(&text, macro);
     }
     Failure ignored = {0};
     if (text.len)
-        notebook_add_text(notebook, world, CELL_ALIAS, cell->span.source->name, buf_str(&text),
+        notebook_add_text(notebook, compilers, CELL_ALIAS, cell->span.source->name, buf_str(&text),
                           &ignored);
     failure_clear(&ignored);
     buf_free(&text);
 }
 
-Cell *notebook_add(Notebook *notebook, const World *world, CellKind kind, Span span, Str id,
-                   Failure *failure) {
+Cell *notebook_add(Notebook *notebook, const CompilerQueries *compilers, CellKind kind, Span span,
+                   Str id, Failure *failure) {
     Cell *cell = new_cell(notebook, kind, span, id);
     Expansions none = {0};
-    if (!cell_expand(cell, notebook, world, false, &none, failure)) {
+    if (!cell_expand(cell, notebook, compilers, false, &none, failure)) {
         cell_free(cell);
         return NULL;
     }
@@ -195,15 +196,15 @@ Cell *notebook_add(Notebook *notebook, const World *world, CellKind kind, Span s
     if (kind != CELL_STATEMENT) add_to_tables(notebook, cell);
     bool macros_change = note_macros(notebook, cell);
     // First, as a new macro may expand the constant's own name away.
-    if (kind == CELL_CODE || kind == CELL_FORCED) alias_new_macros(notebook, world, cell);
-    if (macros_change) refresh(notebook, world, false);
+    if (kind != CELL_ALIAS && kind != CELL_STATEMENT) alias_new_macros(notebook, compilers, cell);
+    if (macros_change) refresh(notebook, compilers, false);
     return cell;
 }
 
-Cell *notebook_add_text(Notebook *notebook, const World *world, CellKind kind, const char *name,
-                        Str text, Failure *failure) {
+Cell *notebook_add_text(Notebook *notebook, const CompilerQueries *compilers, CellKind kind,
+                        const char *name, Str text, Failure *failure) {
     Source *source = source_new(name, text);
-    Cell *cell = notebook_add(notebook, world, kind, span_whole(source), str_from(""), failure);
+    Cell *cell = notebook_add(notebook, compilers, kind, span_whole(source), str_from(""), failure);
     source_release(source);
     return cell;
 }
@@ -243,7 +244,7 @@ static bool defines_anything(const Cell *cell) {
 }
 
 // `alive` is indexed by age.
-static void keep_cells(Notebook *notebook, const World *world, const bool *alive,
+static void keep_cells(Notebook *notebook, const CompilerQueries *compilers, const bool *alive,
                        bool were_in_force) {
     Cells gone = {0};
     size_t kept = 0;
@@ -264,10 +265,10 @@ static void keep_cells(Notebook *notebook, const World *world, const bool *alive
     vec_each (cell, &gone)
         cell_free(*cell);
     vec_free(&gone);
-    if (macros_change && were_in_force) refresh(notebook, world, false);
+    if (macros_change && were_in_force) refresh(notebook, compilers, false);
 }
 
-void notebook_settle(Notebook *notebook, const World *world, size_t kept) {
+void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_t kept) {
     bool *alive = alloc_zeroed(notebook->next_age + 1);
     for (size_t i = 0; i < notebook->settled + kept; i++) {
         const Cell *cell = notebook->cells.items[i];
@@ -275,7 +276,7 @@ void notebook_settle(Notebook *notebook, const World *world, size_t kept) {
         for (Side side = 0; i >= notebook->settled && side < SIDE_COUNT; side++)
             remember(notebook, cell, side);
     }
-    keep_cells(notebook, world, alive, true);
+    keep_cells(notebook, compilers, alive, true);
 
     memset(alive, 0, notebook->next_age + 1);
     for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -283,18 +284,18 @@ void notebook_settle(Notebook *notebook, const World *world, size_t kept) {
         definitions_mark_owners(&notebook->definitions[side], alive);
     }
     for (size_t i = 0; i < notebook->variables.cap; i++) {
-        const Variable *variable = notebook->variables.slots[i].value;
+        const NotebookVariable *variable = notebook->variables.slots[i].value;
         if (variable && variable->state == VARIABLE_LIVE) alive[variable->age] = true;
     }
-    keep_cells(notebook, world, alive, false);
+    keep_cells(notebook, compilers, alive, false);
     free(alive);
 }
 
-void notebook_remove_forced_cells(Notebook *notebook, const World *world) {
+void notebook_remove_forced_cells(Notebook *notebook, const CompilerQueries *compilers) {
     bool *alive = alloc_zeroed(notebook->next_age + 1);
     vec_each (cell, &notebook->cells)
         alive[(*cell)->age] = (*cell)->kind != CELL_FORCED;
-    keep_cells(notebook, world, alive, true);
+    keep_cells(notebook, compilers, alive, true);
     free(alive);
 }
 
@@ -315,8 +316,8 @@ const Items *notebook_find(const Notebook *notebook, Side side, Str name) {
     return notebook_variable(notebook, name) ? NULL : items;
 }
 
-Variable *notebook_variable(const Notebook *notebook, Str name) {
-    Variable *variable = map_get(&notebook->variables, name);
+NotebookVariable *notebook_variable(const Notebook *notebook, Str name) {
+    NotebookVariable *variable = map_get(&notebook->variables, name);
     const Items *items =
         variable ? definitions_find(&notebook->definitions[SIDE_HOST], name) : NULL;
     for (size_t i = 0; items && i < items->len; i++) {

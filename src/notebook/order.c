@@ -71,7 +71,7 @@ static void connect(Graph *graph) {
 }
 
 static void write_node(Graph *graph, Node *node, EntryKind kind) {
-    vec_push(&graph->unit->entries, (Entry){node->item, kind});
+    vec_push(&graph->unit->entries, (UnitEntry){node->item, kind});
     node->declared = true;
     node->written = kind == ENTRY_DEFINITION;
 }

@@ -1,6 +1,7 @@
 // Finds the definitions that some code needs, by following names, and orders them.
 #pragma once
 
+#include "emit/unit.h"
 #include "notebook/notebook.h"
 
 typedef struct Reach Reach;

@@ -2,6 +2,7 @@
 // has no spelling, so for that the declaration is repeated in code that never runs.
 #include "notebook/variables.h"
 
+#include "emit/variables.h"
 #include "notebook/reach.h"
 
 static bool declares(const Item *item, Str name) {
@@ -33,12 +34,13 @@ static uint64_t shape_of(const Notebook *notebook, Str type, Item *declaration) 
     return shape;
 }
 
-bool variable_has_type_of(const Notebook *notebook, const Variable *variable, Item *declaration) {
+bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable,
+                          Item *declaration) {
     return !item_type_is_deduced(declaration) &&
            variable->shape == shape_of(notebook, variable->type, declaration);
 }
 
-bool variable_is_usable(const Notebook *notebook, const Variable *variable) {
+bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variable) {
     const Cell *cell =
         variable->state == VARIABLE_LIVE ? notebook_cell(notebook, variable->age) : NULL;
     const Items *items = cell ? &cell->sides[SIDE_HOST]->items : NULL;
@@ -51,7 +53,7 @@ bool variable_is_usable(const Notebook *notebook, const Variable *variable) {
            variable->shape == shape_of(notebook, variable->type, items->items[position]);
 }
 
-static bool was_made_by(const Variable *variable, const Item *declaration) {
+static bool was_made_by(const NotebookVariable *variable, const Item *declaration) {
     return variable && variable->age == declaration->age &&
            variable->position == declaration->position;
 }
@@ -60,7 +62,7 @@ static void write_inputs(Buf *out, const Notebook *notebook, const Items *steps,
                          FormKind form) {
     vec_each (word, &item_form(steps->items[position], form)->uses) {
         size_t earlier = find_declaration(steps, position, *word);
-        const Variable *variable = notebook_variable(notebook, *word);
+        const NotebookVariable *variable = notebook_variable(notebook, *word);
         if (earlier < position && !was_made_by(variable, steps->items[earlier]))
             variable_write_upcoming(out, notebook, steps, earlier, *word, form);
         else if (variable && variable->state == VARIABLE_LIVE)
@@ -71,47 +73,30 @@ static void write_inputs(Buf *out, const Notebook *notebook, const Items *steps,
 void variable_write_upcoming(Buf *out, const Notebook *notebook, const Items *steps,
                              size_t position, Str name, FormKind form) {
     Item *declaration = steps->items[position];
-    bool deduced = item_type_is_deduced(declaration);
-    buf_printf(out, "auto cudacell_probe_%.*s = [] { ", STR_ARG(name));
-    if (deduced || tokens_find(declaration->tokens, "decltype sizeof"))
-        write_inputs(out, notebook, steps, position, form);
-    tokens_spell(out, form_new_variable(declaration, form, !deduced));
-    buf_printf(out, " return ::cudacell::Tag<%s" NEW_VARIABLE_PREFIX "%.*s%s>{}; }; ",
-               deduced ? "decltype(" : "", STR_ARG(name), deduced ? ")" : "");
-    buf_printf(out,
-               "[[maybe_unused]] auto &%1$.*2$s = ::cudacell::variable<typename "
-               "decltype(cudacell_probe_%1$.*2$s())::type>(\"%1$.*2$s\"); ",
-               name.data, (int)name.len);
+    Buf inputs = {0};
+    if (item_type_is_deduced(declaration) || tokens_find(declaration->tokens, "decltype sizeof"))
+        write_inputs(&inputs, notebook, steps, position, form);
+    emit_binding_by_declaration(out, name, declaration, form, buf_str(&inputs));
+    buf_free(&inputs);
 }
 
-static void write_binding(Variable *variable, const Notebook *notebook, const Items *steps,
+static void write_binding(NotebookVariable *variable, const Notebook *notebook, const Items *steps,
                           size_t position) {
     Item *declaration = steps->items[position];
     Buf binding = {0};
     // nvcc gives an extended lambda a type that only its own function can have.
     variable->is_recreated = str_contains_any(variable->type, "__nv_dl __nv_hdl");
-    if (variable->is_recreated) {
-        buf_puts(&binding, "[[maybe_unused]] ");
-        tokens_spell(&binding, declaration->tokens);
-    } else if (str_contains_any(variable->type,
-                                "<lambda <unnamed {anonymous} __vector( cudacell_job_run")) {
+    if (variable->is_recreated)
+        emit_binding_anew(&binding, declaration);
+    else if (str_contains_any(variable->type, "<lambda <unnamed {anonymous} __vector( " ABI_RUN))
         variable_write_upcoming(&binding, notebook, steps, position, variable->name, FORM_HOST);
-    } else {
-        // `struct stat` needs its keyword, as a function has the same name.
-        const Specifiers *written = &declaration->specifiers;
-        bool tagged = written->class_name &&
-                      str_is(str_slice(variable->type, 0, written->class_name->text.len),
-                             arena_str(&variable->arena, written->class_name->text).data);
-        buf_printf(&binding,
-                   "[[maybe_unused]] auto &%1$s = ::cudacell::variable<%2$.*3$s %4$s>(\"%1$s\"); ",
-                   variable->name.data, tagged ? written->class_key->text.data : "",
-                   tagged ? (int)written->class_key->text.len : 0, variable->type.data);
-    }
+    else
+        emit_binding_by_type(&binding, variable->name, variable->type, declaration);
     variable->binding = arena_str(&variable->arena, buf_str(&binding));
     buf_free(&binding);
 }
 
-static void retire(Notebook *notebook, Variable *variable, VariableState state) {
+static void retire(Notebook *notebook, NotebookVariable *variable, VariableState state) {
     if (variable->state == VARIABLE_LIVE) vec_push(&notebook->retired, variable->generation);
     variable->state = state;
     vec_free(&variable->points_into);
@@ -122,19 +107,19 @@ static bool is_handle(Str type) {
     return str_contains_any(type, "* & lambda function< iterator span view");
 }
 
-static void keep_alive(Variable *variable, json_int_t generation) {
+static void keep_alive(NotebookVariable *variable, uint64_t generation) {
     vec_each (known, &variable->points_into)
         if (*known == generation) return;
     vec_push(&variable->points_into, generation);
 }
 
 // `float *p = v.data()` keeps this v alive when v is declared again, and so does `float *q = p`.
-static void find_targets(Variable *variable, const Notebook *notebook, Item *declaration) {
+static void find_targets(NotebookVariable *variable, const Notebook *notebook, Item *declaration) {
     if (!is_handle(variable->type) &&
         !str_contains_any(variable->type, "_ptr " NOTEBOOK_NAMESPACE "::"))
         return;
     vec_each (word, &item_form(declaration, FORM_HOST)->uses) {
-        const Variable *input = notebook_variable(notebook, *word);
+        const NotebookVariable *input = notebook_variable(notebook, *word);
         if (!input || input->state != VARIABLE_LIVE) continue;
         keep_alive(variable, input->generation);
         // Or `Grid grid = step(grid)` would keep every grid that there has been.
@@ -145,32 +130,31 @@ static void find_targets(Variable *variable, const Notebook *notebook, Item *dec
 }
 
 static void record(Notebook *notebook, const Cell *cell, const Items *steps, size_t position,
-                   const json_t *report) {
+                   const NewVariable *report) {
     Item *declaration = steps->items[position];
-    Variable *variable = alloc_zeroed(sizeof *variable);
-    *variable = (Variable){.age = cell->age,
-                           .position = declaration->position,
-                           .generation = json_get_int(report, "generation")};
-    variable->name = arena_str(&variable->arena, json_get_str(report, "name"));
-    variable->type = arena_str(&variable->arena, json_get_str(report, "type"));
+    NotebookVariable *variable = alloc_zeroed(sizeof *variable);
+    *variable = (NotebookVariable){
+        .age = cell->age, .position = declaration->position, .generation = report->generation};
+    variable->name = arena_str(&variable->arena, report->name);
+    variable->type = arena_str(&variable->arena, report->type);
     variable->cell_name = arena_str(&variable->arena, str_from(cell->span.source->name));
     variable->shape = shape_of(notebook, variable->type, declaration);
     write_binding(variable, notebook, steps, position);
     find_targets(variable, notebook, declaration);
-    Variable *old = map_get(&notebook->variables, variable->name);
+    NotebookVariable *old = map_get(&notebook->variables, variable->name);
     map_put(&notebook->variables, variable->name, variable);
     if (old) retire(notebook, old, VARIABLE_DROPPED);
     variable_free(old);
 }
 
 void variables_record(Notebook *notebook, const Cell *cell, const Items *steps,
-                      const json_t *declared) {
+                      NewVariables declared) {
     size_t next = 0;
     for (size_t position = 0; position < steps->len; position++) {
         const Item *step = steps->items[position];
         for (size_t i = 0; step->kind == ITEM_VARIABLE && i < step->names.len; i++) {
-            const json_t *report = json_array_get(declared, next);
-            if (!report || !str_equal(json_get_str(report, "name"), step->names.items[i])) break;
+            const NewVariable *report = next < declared.len ? &declared.items[next] : NULL;
+            if (!report || !str_equal(report->name, step->names.items[i])) break;
             record(notebook, cell, steps, position, report);
             next++;
         }
@@ -179,7 +163,7 @@ void variables_record(Notebook *notebook, const Cell *cell, const Items *steps,
 
 void variables_drop_changed(Notebook *notebook, Buf *notes) {
     for (size_t i = 0; i < notebook->variables.cap; i++) {
-        Variable *variable = notebook->variables.slots[i].value;
+        NotebookVariable *variable = notebook->variables.slots[i].value;
         if (!variable || variable->state != VARIABLE_LIVE) continue;
         bool replaced = !notebook_variable(notebook, variable->name);
         if (!replaced && variable_is_usable(notebook, variable)) continue;
@@ -193,14 +177,14 @@ void variables_drop_changed(Notebook *notebook, Buf *notes) {
 }
 
 static int by_generation(const void *a, const void *b) {
-    const Variable *x = *(Variable *const *)a, *y = *(Variable *const *)b;
+    const NotebookVariable *x = *(NotebookVariable *const *)a, *y = *(NotebookVariable *const *)b;
     return x->generation < y->generation ? -1 : 1;
 }
 
 void variables_lose(Notebook *notebook, Buf *names) {
-    Vec(Variable *) live = {0};
+    Vec(NotebookVariable *) live = {0};
     for (size_t i = 0; i < notebook->variables.cap; i++) {
-        Variable *variable = notebook->variables.slots[i].value;
+        NotebookVariable *variable = notebook->variables.slots[i].value;
         if (variable && variable->state == VARIABLE_LIVE) vec_push(&live, variable);
     }
     if (live.len) qsort((void *)live.items, live.len, sizeof *live.items, by_generation);
@@ -212,24 +196,23 @@ void variables_lose(Notebook *notebook, Buf *names) {
     notebook->retired.len = 0;
 }
 
-static bool is_pointed_into(const Notebook *notebook, json_int_t generation) {
+static bool is_pointed_into(const Notebook *notebook, uint64_t generation) {
     for (size_t i = 0; i < notebook->variables.cap; i++) {
-        const Variable *variable = notebook->variables.slots[i].value;
+        const NotebookVariable *variable = notebook->variables.slots[i].value;
         for (size_t k = 0; variable && k < variable->points_into.len; k++)
             if (variable->points_into.items[k] == generation) return true;
     }
     return false;
 }
 
-json_t *variables_take_unused(Notebook *notebook) {
-    json_t *unused = json_array();
+Generations variables_take_unused(Notebook *notebook, Arena *arena) {
+    Generations unused = {0};
+    for (size_t i = notebook->retired.len; i > 0; i--)
+        if (!is_pointed_into(notebook, notebook->retired.items[i - 1]))
+            list_push(arena, &unused, notebook->retired.items[i - 1]);
     size_t kept = 0;
-    vec_each (generation, &notebook->retired) {
-        if (is_pointed_into(notebook, *generation))
-            notebook->retired.items[kept++] = *generation;
-        else
-            json_array_insert_new(unused, 0, json_integer(*generation));
-    }
+    vec_each (generation, &notebook->retired)
+        if (is_pointed_into(notebook, *generation)) notebook->retired.items[kept++] = *generation;
     notebook->retired.len = kept;
     return unused;
 }

@@ -1,13 +1,9 @@
 // A cell cut into its top-level pieces: definitions, variables and statements.
 #pragma once
 
+#include "protocol/abi.h"
 #include "source/declaration.h"
 #include "source/preprocess.h"
-
-// Notebook cells live in this namespace, where `y0`, `index` or `time` hide the C library's.
-#define NOTEBOOK_NAMESPACE "notebook"
-// Stands in for the anonymous namespace, whose names the compilers mangle differently.
-#define UNNAMED_NAMESPACE "anonymous_"
 
 typedef enum {
     ITEM_STATEMENT,

@@ -96,7 +96,7 @@ void expander_free(Expander *expander) {
 }
 
 static bool failed(const Expander *expander) {
-    return expander->in.failure->name != NULL;
+    return expander->in.failure->kind != FAILURE_NONE;
 }
 
 static void spend(Expander *expander, size_t tokens, const Token *at) {

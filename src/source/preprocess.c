@@ -358,7 +358,7 @@ static bool test(Preprocessor *pp, const Token *directive, Tokens line, bool *tr
     }
     if (token_among(directive, "if elif")) {
         Tokens expanded = expand(pp, resolve_has_include(pp, line), EXPAND_CONDITION);
-        return !pp->failure->name && condition_evaluate(expanded, directive, truth, pp->failure);
+        return !pp->failure->kind && condition_evaluate(expanded, directive, truth, pp->failure);
     }
     if (line.begin->kind != TOKEN_WORD)
         return token_fail(pp->failure, directive, "#%.*s needs the name of a macro",
@@ -433,7 +433,7 @@ static void read_directive(Preprocessor *pp) {
 
 static Token read_text(void *context) {
     Preprocessor *pp = context;
-    while (pp->files.len && !pp->failure->name) {
+    while (pp->files.len && !pp->failure->kind) {
         Token token = take(pp);
         if (token.kind == TOKEN_END) {
             if (pp->conditions.len > vec_last(&pp->files).outer_conditions)
@@ -458,7 +458,7 @@ static void read_pragma_operator(Preprocessor *pp, Token keyword, TokenVec *out)
     Token open = expander_next(pp->expander), string = expander_next(pp->expander),
           close = expander_next(pp->expander);
     if (!token_is(&open, "(") || string.kind != TOKEN_LITERAL || !token_is(&close, ")")) {
-        if (!pp->failure->name)
+        if (!pp->failure->kind)
             token_fail(pp->failure, &keyword, "_Pragma needs one string in parentheses");
         return;
     }
@@ -503,7 +503,7 @@ bool preprocess(Span text, const Surroundings *surroundings, Preprocessed *resul
         else
             vec_push(&tokens, token);
     }
-    bool ok = !failure->name && brackets_pair(&tokens, failure);
+    bool ok = !failure->kind && brackets_pair(&tokens, failure);
     result->tokens = tokens_freeze(&tokens, &result->arena);
     vec_each (name, &pp.changed_names)
         vec_push(&result->changes, *(MacroChange *)map_get(&pp.changes, *name));

@@ -125,7 +125,7 @@ void source_quote(Buf *out, const Source *source, Position position) {
 }
 
 bool source_fail(Failure *failure, const Source *source, size_t offset, const char *format, ...) {
-    failure_set(failure, "CompileError", "%s", "");
+    failure_set(failure, FAILURE_COMPILE, "%s", "");
     source_describe(&failure->message, source, offset);
     buf_puts(&failure->message, ": error: ");
     va_list args;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/frontend.h"
+#include "protocol/failure.h"
 
 enum { SOURCE_LIMIT = 16 << 20, NESTING_LIMIT = 1000 };
 

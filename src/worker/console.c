@@ -1,6 +1,5 @@
 #include "worker/console.h"
 
-#include "base/channel.h"
 #include "base/subprocess.h"
 #include "worker/services.h"
 
@@ -20,20 +19,24 @@ static struct {
 } console = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 // Waiting for the answer keeps later output from overtaking the message.
-static json_t *exchange(json_t *message, Str payload, Buf *answer) {
+static void exchange(const WorkerMessage *message, Buf *typed) {
+    Arena arena = {0};
+    WorkerMessage answer;
     fflush(stdout);
     pthread_mutex_lock(&console.lock);
-    json_t *reply = channel_send(SUBPROCESS_CHANNEL_FD, message, payload)
-                        ? channel_receive(SUBPROCESS_CHANNEL_FD, answer)
-                        : NULL;
+    Receipt receipt = worker_message_send(SUBPROCESS_CHANNEL_FD, message)
+                          ? worker_message_receive(SUBPROCESS_CHANNEL_FD, &arena, &answer)
+                          : RECEIVED_NOTHING;
     pthread_mutex_unlock(&console.lock);
-    return reply;
+    if (receipt == RECEIVED_MALFORMED || (receipt == RECEIVED && answer.kind != MESSAGE_ANSWER))
+        console_refuse_message();
+    if (receipt == RECEIVED && typed) buf_add(typed, answer.text);
+    arena_free(&arena);
 }
 
 static ssize_t read_input(void *cookie, char *bytes, size_t size) {
     (void)cookie;
-    if (!console.typed.len)
-        json_decref(exchange(json_pack("{ss}", "type", "input"), (Str){0}, &console.typed));
+    if (!console.typed.len) exchange(&(WorkerMessage){.kind = MESSAGE_PROMPT}, &console.typed);
     if (size > console.typed.len) size = console.typed.len;
     memcpy(bytes, buf_text(&console.typed), size);
     buf_drop_front(&console.typed, size);
@@ -67,14 +70,22 @@ void console_begin_cell(void) {
     clear_cin();
 }
 
-void console_send(json_t *message, Str payload) {
+void console_send(const WorkerMessage *message) {
     fflush(NULL);
-    channel_send(SUBPROCESS_CHANNEL_FD, message, payload);
+    worker_message_send(SUBPROCESS_CHANNEL_FD, message);
 }
 
-void worker_show(json_t *message, Str payload) {
-    json_object_set_new(message, "type", json_string("show"));
-    json_decref(console.muted ? message : exchange(message, payload, NULL));
+void console_refuse_message(void) {
+    Str text = str_from("the worker process got a malformed message");
+    console_send(&(WorkerMessage){MESSAGE_ENDING, .ending = {.failure = FAILURE_PROTOCOL,
+                                                             .error.text = text,
+                                                             .is_loaded = true,
+                                                             .is_fatal = true}});
+    _exit(EXIT_FAILURE);
+}
+
+void worker_show(const WorkerMessage *message) {
+    if (!console.muted) exchange(message, NULL);
 }
 
 void worker_mute(bool on) {

@@ -1,11 +1,13 @@
 // The worker's standard streams, and its side of the channel to the kernel process.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/worker.h"
 
 // Call before the C++ library loads, as std::cin takes hold of `stdin` then.
 void console_open(void);
 // Forgets the end of input, and any error, that an earlier cell met.
 void console_begin_cell(void);
-// Sends a message after all the output so far. Takes the reference.
-void console_send(json_t *message, Str payload);
+// Sends a message after all the output so far.
+void console_send(const WorkerMessage *message);
+// Reports a message that is malformed or out of turn, and ends the worker.
+_Noreturn void console_refuse_message(void);

@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void outcome_set(Outcome *outcome, const char *error, const Frames *frames, const char *format,
+void outcome_set(Outcome *outcome, FailureKind failure, const Frames *frames, const char *format,
                  ...) {
-    outcome->error = error;
+    outcome->failure = failure;
     outcome->frames = frames ? *frames : (Frames){0};
     va_list args;
     va_start(args, format);
@@ -24,11 +24,11 @@ static void explain_address(Outcome *outcome) {
     char *base = NULL;
     size_t size = 0;
     if (name) {
-        outcome_set(outcome, "DeviceMemoryError", &outcome->frames,
+        outcome_set(outcome, FAILURE_DEVICE_MEMORY, &outcome->frames,
                     "host code %s '%s', which is in device memory; use %s", verb, name,
                     outcome->wrote ? "cudaMemcpyToSymbol" : "cudaMemcpyFromSymbol");
     } else if ((name = variables_absent_at(outcome->address))) {
-        outcome_set(outcome, "NameError", &outcome->frames,
+        outcome_set(outcome, FAILURE_NAME, &outcome->frames,
                     "'%s' is used before its declaration in this cell has run, or by a stored "
                     "function that was made for its older type",
                     name);
@@ -36,7 +36,7 @@ static void explain_address(Outcome *outcome) {
         Buf whose = {0};
         if ((name = variables_pointing_into(base, size, &pointer)))
             buf_printf(&whose, " that '%s' points %s", name, pointer == base ? "to" : "into");
-        outcome_set(outcome, "DeviceMemoryError", &outcome->frames,
+        outcome_set(outcome, FAILURE_DEVICE_MEMORY, &outcome->frames,
                     "host code %s device memory, at offset %td of the %zu bytes%s; use cudaMemcpy, "
                     "or allocate with cudaMallocManaged",
                     verb, (const char *)outcome->address - base, size,
@@ -54,7 +54,7 @@ static void explain_gpu_fault(Outcome *outcome, cudaError_t error, bool is_progr
                                "on the CPU executor (%device cpu)."
                              : "To find the line, run the cells on the CPU executor (%device cpu), "
                                "or put the code in a program cell under %%sanitize.";
-    outcome_set(outcome, "CudaError", NULL, "%s%s failed on the GPU: %s (%s)\n%s",
+    outcome_set(outcome, FAILURE_CUDA, NULL, "%s%s failed on the GPU: %s (%s)\n%s",
                 kernels.len ? "kernel " : "a kernel", buf_text(&kernels),
                 runtime.cudaGetErrorString(error), runtime.cudaGetErrorName(error), remedy);
     buf_free(&kernels);
@@ -72,14 +72,14 @@ static cudaError_t sticky_error(void) {
                : cudaSuccess;
 }
 
-bool explain_ending(Outcome *outcome, bool is_program, json_t *done) {
+bool explain_ending(Outcome *outcome, bool is_program, Incident *warning) {
     if (outcome->bad_address) explain_address(outcome);
     cudaError_t error = sticky_error();
     char *fault = worker_on_gpu() ? NULL : runtime.cudacell_cpu_take_fault();
     const UnreadErrors *unread = launch_unread();
     bool device_lost = error && worker_on_gpu();
     // A program may provoke an assert to show what happens, and then end well.
-    if (is_program && unread->read_assertion && !outcome->error && !outcome->status) {
+    if (is_program && unread->read_assertion && !outcome->failure && !outcome->status) {
         free(fault);
         return device_lost;
     }
@@ -87,23 +87,20 @@ bool explain_ending(Outcome *outcome, bool is_program, json_t *done) {
     if (device_lost)
         explain_gpu_fault(outcome, error, is_program);
     else if (worker_interrupted())
-        outcome_set(outcome, "Interrupted", NULL, "the cell was interrupted");
+        outcome_set(outcome, FAILURE_INTERRUPTED, NULL, "the cell was interrupted");
     else if (fault)
-        outcome_set(outcome, "CudaError", NULL, "%s", fault);
+        outcome_set(outcome, FAILURE_CUDA, NULL, "%s", fault);
     else if (unread->failure.reason.len)
-        outcome_set(outcome, "CudaError", &unread->failure.frames, "%s",
+        outcome_set(outcome, FAILURE_CUDA, &unread->failure.frames, "%s",
                     unread->failure.reason.data);
     else if (outcome->exited && !is_program)
-        outcome_set(outcome, "Exit", &outcome->frames, "exit(%d) was called, which ends the cell",
-                    outcome->status);
+        outcome_set(outcome, FAILURE_EXIT, &outcome->frames,
+                    "exit(%d) was called, which ends the cell", outcome->status);
     else if (outcome->exited && (outcome->status & 0xff))
-        outcome_set(outcome, "Exit", &outcome->frames, "the program exited with status %d",
+        outcome_set(outcome, FAILURE_EXIT, &outcome->frames, "the program exited with status %d",
                     outcome->status & 0xff);
     if (unread->warning.reason.len && !device_lost && !fault && !worker_interrupted())
-        json_object_set_new(done, "warning",
-                            json_pack("{so so}", "text",
-                                      json_text(buf_str(&unread->warning.reason)), "frames",
-                                      frames_to_json(&unread->warning.frames)));
+        *warning = incident_at(unread->warning.reason.data, &unread->warning.frames);
     free(fault);
     return device_lost;
 }

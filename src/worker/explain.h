@@ -4,8 +4,8 @@
 #include "worker/guard.h"
 
 // `frames` may be NULL, for no line.
-void outcome_set(Outcome *outcome, const char *error, const Frames *frames, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
-// Waits for the device, then completes the outcome with whatever best explains the ending, and adds
-// any "warning" to `done`. Returns whether the GPU's context is lost.
-bool explain_ending(Outcome *outcome, bool is_program, json_t *done);
+void outcome_set(Outcome *outcome, FailureKind failure, const Frames *frames, const char *format,
+                 ...) __attribute__((format(printf, 4, 5)));
+// Waits for the device, then completes the outcome with whatever best explains the ending, and sets
+// any warning, which lasts until the next cell. Returns whether the GPU's context is lost.
+bool explain_ending(Outcome *outcome, bool is_program, Incident *warning);

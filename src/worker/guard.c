@@ -4,8 +4,9 @@
 #include "worker/guard.h"
 
 #include "base/alloc.h"
-#include "base/channel.h"
+#include "base/cxx_library.h"
 #include "base/subprocess.h"
+#include "protocol/abi.h"
 #include "worker/runtime.h"
 #include "worker/services.h"
 
@@ -81,27 +82,21 @@ Frames guard_frames(void) {
     return frames_of(calls, backtrace(calls, MOST_CALLS), 0);
 }
 
-json_t *frames_to_json(const Frames *frames) {
-    json_t *offsets = json_array();
-    for (size_t i = 0; i < frames->count; i++)
-        json_array_append_new(offsets, json_integer((json_int_t)frames->offsets[i]));
-    return offsets;
+Incident incident_at(const char *text, const Frames *frames) {
+    return (Incident){str_from(text), {(uint64_t *)frames->offsets, frames->count}};
 }
 
-// Reports without the heap, which may be damaged or locked.
+// Reports without the heap, which may be damaged or locked: the buffer never has to grow.
 static _Noreturn void die(const Outcome *outcome) {
-    char text[2048];
-    int len =
-        snprintf(text, sizeof text,
-                 "{\"type\":\"done\",\"fatal\":true,\"error\":\"%s\",\"frames\":[", outcome->error);
-    for (size_t i = 0; i < outcome->frames.count; i++)
-        len += snprintf(text + len, sizeof text - (size_t)len, "%s%zu", i ? "," : "",
-                        outcome->frames.offsets[i]);
-    len += snprintf(text + len, sizeof text - (size_t)len, "]}");
+    char room[2 * sizeof *outcome];
+    Buf bytes = {room, 0, sizeof room};
+    Ending ending = {.failure = outcome->failure,
+                     .error = incident_at(outcome->message, &outcome->frames),
+                     .is_loaded = true,
+                     .is_fatal = true};
+    worker_message_encode(&(WorkerMessage){MESSAGE_ENDING, .ending = ending}, &bytes);
     fflush_unlocked(stdout);
-    if (!guard_in_forked_child())
-        channel_send_text(SUBPROCESS_CHANNEL_FD, (Str){text, (size_t)len},
-                          str_from(outcome->message));
+    if (!guard_in_forked_child()) channel_send(SUBPROCESS_CHANNEL_FD, buf_str(&bytes));
     _exit(EXIT_FAILURE);
 }
 
@@ -121,7 +116,7 @@ static void on_interrupt(int number) {
 }
 
 static void on_trap(void) {
-    static const Outcome interrupted = {.error = "Interrupted",
+    static const Outcome interrupted = {.failure = FAILURE_INTERRUPTED,
                                         .message = "the cell was interrupted"};
     const struct timespec moment = {.tv_nsec = 2000000};
     if (!guard_on_main_thread()) guard.trapped_other_thread = true;
@@ -178,7 +173,7 @@ static void on_fault(int number, siginfo_t *info, void *raw_context) {
         on_trap();
         return;
     }
-    Outcome outcome = {.error = number == SIGSEGV ? "SegmentationFault" : "Crash",
+    Outcome outcome = {.failure = number == SIGSEGV ? FAILURE_SEGMENTATION : FAILURE_CRASH,
                        .address = info->si_addr,
                        .bad_address = number == SIGSEGV,
                        .wrote = cause & WAS_WRITE};
@@ -194,8 +189,8 @@ static void on_fault(int number, siginfo_t *info, void *raw_context) {
     leave(&outcome);
 }
 
-_Noreturn void worker_fail(const char *name, const char *format, ...) {
-    Outcome outcome = {.error = name, .frames = guard_frames()};
+_Noreturn void worker_fail(FailureKind kind, const char *format, ...) {
+    Outcome outcome = {.failure = kind, .frames = guard_frames()};
     va_list args;
     va_start(args, format);
     vsnprintf(outcome.message, sizeof outcome.message, format, args);
@@ -208,20 +203,16 @@ static void on_terminate(void) {
     const char **(*current_type)(void) =
         (__typeof__(current_type))dlsym(RTLD_DEFAULT, "__cxa_current_exception_type");
     const char **type = current_type ? current_type() : NULL; // a std::type_info, its name second
-    if (!type) worker_fail("Crash", "std::terminate was called");
-    char *(*demangle)(const char *, char *, size_t *, int *) =
-        (__typeof__(demangle))dlsym(RTLD_DEFAULT, "__cxa_demangle");
+    if (!type) worker_fail(FAILURE_CRASH, "std::terminate was called");
     Dl_info cell = {0};
     void *object = guard.code.len && dladdr((void *)vec_last(&guard.code).start, &cell)
                        ? dlopen(cell.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
                        : NULL;
     const char *(*exception_text)(void) =
-        object ? (const char *(*)(void))dlsym(object, "cudacell_exception_text") : NULL;
-    const char *text = exception_text ? exception_text() : NULL,
-               *mangled = type[1] + (type[1][0] == '*'),
-               *name = demangle(mangled, NULL, NULL, NULL);
-    worker_fail("UncaughtException", "uncaught exception of type %s%s%s", name ? name : mangled,
-                text ? ": " : "", text ? text : "");
+        object ? (const char *(*)(void))dlsym(object, ABI_EXCEPTION_TEXT) : NULL;
+    const char *text = exception_text ? exception_text() : NULL;
+    worker_fail(FAILURE_EXCEPTION, "uncaught exception of type %s%s%s",
+                demangle_type(type[1] + (type[1][0] == '*')), text ? ": " : "", text ? text : "");
 }
 
 void guard_install(void) {
@@ -276,11 +267,11 @@ void guard_exit(int status) {
 }
 
 void guard_abort(void) {
-    worker_fail("Crash", "abort() was called");
+    worker_fail(FAILURE_CRASH, "abort() was called");
 }
 
 void guard_assert_fail(const char *condition, const char *file, unsigned line,
                        const char *function) {
     (void)file, (void)line, (void)function;
-    worker_fail("AssertionError", "assertion failed: %s", condition);
+    worker_fail(FAILURE_ASSERTION, "assertion failed: %s", condition);
 }

@@ -1,7 +1,7 @@
 // Runs user code so that a fault, an exit() or an interrupt ends the cell and not the worker.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/worker.h"
 
 enum { MOST_FRAMES = 48 };
 
@@ -12,7 +12,7 @@ typedef struct {
 } Frames;
 
 typedef struct {
-    const char *error; // the failure's name, or NULL
+    FailureKind failure;
     char message[4096];
     Frames frames;
     const void *address; // that a segmentation fault was for
@@ -35,7 +35,8 @@ bool guard_on_main_thread(void);
 bool guard_in_forked_child(void);
 
 Frames guard_frames(void);
-json_t *frames_to_json(const Frames *frames);
+// It points into both arguments.
+Incident incident_at(const char *text, const Frames *frames);
 
 // Stand-ins for the C library's, in cells.
 _Noreturn void guard_exit(int status);

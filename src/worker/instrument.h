@@ -1,9 +1,9 @@
 // Instruments run a cell's code in the worker and measure it.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/measure.h"
 
-// The built code of a job (notebook/engine.h). A fault in any of these leaves by a long jump.
+// The built code of a job (engine/engine.h). A fault in any of these leaves by a long jump.
 typedef struct {
     void (*run)(size_t times); // loops inside the compiled code; a program's main counts as one
     void (*setup)(void);       // NULL when the job has none, as is `check`
@@ -13,7 +13,6 @@ typedef struct {
 } Subject;
 
 typedef struct {
-    const char *name;
     // Returns the reply to the magic, as a new reference. The worker synchronises afterwards.
     json_t *(*measure)(const json_t *request, const Subject *subject);
     // Undoes what `measure` had set up when a fault or an interrupt jumped out of it. Returns a
@@ -21,5 +20,5 @@ typedef struct {
     json_t *(*abandon)(void);
 } Instrument;
 
-// NULL for an unknown name.
-const Instrument *instrument_find(Str name);
+// NULL for INSTRUMENT_NONE.
+const Instrument *instrument_find(InstrumentKind kind);

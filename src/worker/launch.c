@@ -3,7 +3,7 @@
 #include "worker/launch.h"
 
 #include "base/alloc.h"
-#include "compile/spelling.h"
+#include "protocol/spelling.h"
 #include "worker/modules.h"
 #include "worker/services.h"
 
@@ -167,7 +167,7 @@ EXPORTED void cudacell_configure(const dim3 *grid, const dim3 *block, size_t sha
 EXPORTED void cudacell_launch(const void *kernel, void **arguments) {
     if (!launches.depth) {
         const char *name = modules_kernel_name(kernel);
-        worker_fail("CudaError", "%1$s is a kernel: launch it as %1$s<<<blocks, threads>>>(...)",
+        worker_fail(FAILURE_CUDA, "%1$s is a kernel: launch it as %1$s<<<blocks, threads>>>(...)",
                     name ? name : "this");
     }
     Shape shape = launches.shapes[--launches.depth];

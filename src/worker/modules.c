@@ -5,12 +5,11 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "protocol/abi.h"
 #include "worker/measure/managed.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
-
-#define SYMBOL_PREFIX "cudacell_symbol_"
 
 typedef struct {
     size_t live_kernels;
@@ -29,6 +28,7 @@ typedef struct {
 } Mirror;
 
 typedef struct {
+    uint64_t id;
     const char *name;
     bool is_constant, is_managed;
     size_t size;
@@ -53,34 +53,39 @@ static const void *find_kernel(Str key) {
     return kernel ? kernel->stub : NULL;
 }
 
-// The runtime reads names and images when it first needs them, so all that it is given must last.
-static const char *lasting(const json_t *object, const char *key) {
-    return str_copy(json_get_str(object, key));
+static Str id_key(const uint64_t *id) {
+    return (Str){(const char *)id, sizeof *id};
 }
 
-static void register_kernel(void **handle, Module *module, const json_t *entry, const void *stub) {
-    Kernel *kernel = map_get(&registry.kernels, json_get_str(entry, "key"));
+static Symbol *find_symbol(uint64_t id) {
+    return map_get(&registry.symbols, id_key(&id));
+}
+
+// The runtime reads names and images when it first needs them, so it is given copies that last.
+static void register_kernel(void **handle, Module *module, const KernelLink *link,
+                            const void *stub) {
+    Kernel *kernel = map_get(&registry.kernels, link->key);
     if (kernel)
         kernel->module->live_kernels--;
     else
-        map_put(&registry.kernels, str_from(lasting(entry, "key")),
+        map_put(&registry.kernels, str_from(str_copy(link->key)),
                 kernel = alloc_zeroed(sizeof *kernel));
-    *kernel = (Kernel){stub, module, kernel->name ? kernel->name : lasting(entry, "name")};
+    *kernel = (Kernel){stub, module, kernel->name ? kernel->name : str_copy(link->name)};
     module->live_kernels++;
-    const char *lowered = lasting(entry, "lowered");
+    const char *lowered = str_copy(link->lowered);
     runtime.__cudaRegisterFunction(handle, stub, lowered, lowered, -1, NULL, NULL, NULL, NULL,
                                    NULL);
 }
 
-static Symbol *register_home(void **handle, const json_t *entry, bool readable) {
+static Symbol *register_home(void **handle, const VariableLink *link, bool readable) {
     Symbol *symbol = alloc_zeroed(sizeof *symbol);
-    Str space = json_get_str(entry, "space");
-    *symbol = (Symbol){.name = lasting(entry, "name"),
-                       .is_constant = str_is(space, "constant"),
-                       .is_managed = str_is(space, "managed"),
-                       .size = (size_t)json_get_int(entry, "size")};
-    map_put(&registry.symbols, str_from(lasting(entry, "id")), symbol);
-    const char *lowered = lasting(entry, "lowered");
+    *symbol = (Symbol){.id = link->id,
+                       .name = str_copy(link->name),
+                       .is_constant = link->space == SPACE_CONSTANT,
+                       .is_managed = link->space == SPACE_MANAGED,
+                       .size = link->size};
+    map_put(&registry.symbols, id_key(&symbol->id), symbol);
+    const char *lowered = str_copy(link->lowered);
     if (symbol->is_managed) {
         managed_note_variable();
         runtime.__cudaRegisterManagedVar(handle, &symbol->host, lowered, lowered, 0, symbol->size,
@@ -95,35 +100,30 @@ static Symbol *register_home(void **handle, const json_t *entry, bool readable) 
     return symbol;
 }
 
-static void register_mirror(void **handle, Module *module, const json_t *entry) {
-    Symbol *symbol = map_get(&registry.symbols, json_get_str(entry, "id"));
+static void register_mirror(void **handle, Module *module, const VariableLink *link) {
+    Symbol *symbol = find_symbol(link->id);
     if (!symbol) return;
     vec_push(&symbol->mirrors, (Mirror){module, alloc_zeroed(1), false});
-    const char *lowered = lasting(entry, "lowered");
+    const char *lowered = str_copy(link->lowered);
     runtime.__cudaRegisterVar(handle, vec_last(&symbol->mirrors).shadow, lowered, lowered, 0,
-                              (size_t)json_get_int(entry, "size"), true, 0);
+                              link->size, true, 0);
 }
 
-static void register_module(const json_t *request, Str image, const Loaded *object) {
+static void register_module(const RunRequest *request, const Loaded *object) {
     enum { WRAPPER_MAGIC = 0x466243b1 };
     Wrapper *wrapper = alloc_zeroed(sizeof *wrapper);
-    *wrapper = (Wrapper){WRAPPER_MAGIC, 1, str_copy(image), NULL};
+    *wrapper = (Wrapper){WRAPPER_MAGIC, 1, str_copy(request->module), NULL};
     void **handle = runtime.__cudaRegisterFatBinary(wrapper);
     Module *module = alloc_zeroed(sizeof *module);
     bool has_managed = false;
-    size_t index;
-    json_t *entry;
-    json_array_foreach (json_object_get(request, "stubs"), index, entry) {
-        if (json_object_get(entry, "lowered"))
-            register_kernel(handle, module, entry,
-                            (char *)object->map->l_addr + json_get_int(entry, "address"));
-    }
-    json_array_foreach (json_object_get(request, "symbols"), index, entry) {
-        if (json_get_bool(entry, "home"))
-            has_managed |=
-                register_home(handle, entry, json_get_bool(request, "program"))->is_managed;
+    vec_each (link, &request->kernels)
+        if (link->lowered.len)
+            register_kernel(handle, module, link, (char *)object->map->l_addr + link->address);
+    vec_each (link, &request->variables) {
+        if (link->is_home)
+            has_managed |= register_home(handle, link, request->is_program)->is_managed;
         else
-            register_mirror(handle, module, entry);
+            register_mirror(handle, module, link);
     }
     runtime.__cudaRegisterFatBinaryEnd(handle);
     if (has_managed) runtime.__cudaInitModule(handle);
@@ -172,13 +172,10 @@ static cudaError_t refresh_all(void) {
     return error || !copied ? error : runtime.cudaDeviceSynchronize();
 }
 
-bool modules_register(const json_t *request, Str image, const Loaded *object, Buf *why) {
-    if (image.len) register_module(request, image, object);
-    size_t index;
-    json_t *stub;
-    json_array_foreach (json_object_get(request, "stubs"), index, stub)
-        *(const void **)(object->map->l_addr + (uintptr_t)json_get_int(stub, "slot")) =
-            find_kernel(json_get_str(stub, "key"));
+bool modules_register(const RunRequest *request, const Loaded *object, Buf *why) {
+    if (request->module.len) register_module(request, object);
+    vec_each (link, &request->kernels)
+        *(const void **)(object->map->l_addr + link->slot) = find_kernel(link->key);
     cudaError_t error = refresh_all();
     if (error)
         buf_printf(why, "the device code cannot be loaded: %s (%s)",
@@ -186,19 +183,14 @@ bool modules_register(const json_t *request, Str image, const Loaded *object, Bu
     return !error;
 }
 
-void *modules_resolve(const json_t *request, const char *name) {
-    Str symbol = str_from(name);
-    if (str_starts(symbol, SYMBOL_PREFIX)) {
+void *modules_resolve(const RunRequest *request, const char *name) {
+    if (str_starts(str_from(name), ABI_DEVICE_VARIABLE)) {
         const Symbol *variable =
-            map_get(&registry.symbols, str_slice(symbol, strlen(SYMBOL_PREFIX), symbol.len));
+            find_symbol(strtoull(name + strlen(ABI_DEVICE_VARIABLE), NULL, 16));
         return variable ? variable->host : NULL;
     }
-    size_t index;
-    json_t *stub;
-    json_array_foreach (json_object_get(request, "stubs"), index, stub) {
-        if (str_equal(json_get_str(stub, "symbol"), symbol))
-            return (void *)find_kernel(json_get_str(stub, "key"));
-    }
+    vec_each (link, &request->kernels)
+        if (str_is(link->symbol, name)) return (void *)find_kernel(link->key);
     return NULL;
 }
 
@@ -208,19 +200,17 @@ void modules_before_launch(cudaStream_t stream) {
         refresh_symbol(symbol, &stream);
 }
 
-void modules_lend(const json_t *request, const Loaded *object, bool back) {
-    size_t index;
-    json_t *id;
-    json_array_foreach (json_object_get(request, "lent"), index, id) {
-        char *getter_name = alloc_printf("cudacell_copy_%s", json_str(id).data);
+void modules_exchange_copies(const RunRequest *request, const Loaded *object, bool saves) {
+    vec_each (id, &request->copied_variables) {
+        char *getter_name = alloc_printf(ABI_COPY_GETTER "%lx", *id);
         void *(*getter)(void) = (void *(*)(void))dlsym(object->handle, getter_name);
         free(getter_name);
-        const Symbol *symbol = map_get(&registry.symbols, json_str(id));
+        const Symbol *symbol = find_symbol(*id);
         if (!symbol || !getter) continue;
         void *home = NULL, *copy = getter();
         if (!device_address(symbol, &home) &&
             (symbol->is_managed || !runtime.cudaGetSymbolAddress(&copy, copy)))
-            runtime.cudaMemcpy(back ? home : copy, back ? copy : home, symbol->size,
+            runtime.cudaMemcpy(saves ? home : copy, saves ? copy : home, symbol->size,
                                cudaMemcpyDefault);
         runtime.cudaDeviceSynchronize();
     }

@@ -5,15 +5,15 @@
 #include "worker/loaded.h"
 #include "worker/runtime.h"
 
-// Registers the kernels and "symbols" that the request has in `image`, which may be empty, and
-// points all its "stubs" at their kernels. False with the reason in `why`.
-bool modules_register(const json_t *request, Str image, const Loaded *object, Buf *why);
+// Registers the request's module, if it has one, and points all its stubs at their kernels. False
+// with the reason in `why`.
+bool modules_register(const RunRequest *request, const Loaded *object, Buf *why);
 // Where the object's reference to a kernel or a device variable leads, or NULL for other symbols.
-void *modules_resolve(const json_t *request, const char *name);
+void *modules_resolve(const RunRequest *request, const char *name);
 // Updates the copies of each __constant__, if the code may have written one through its address.
 void modules_before_launch(cudaStream_t stream);
 // nvcc gives its code private copies of the device variables: fills them, or saves them.
-void modules_lend(const json_t *request, const Loaded *object, bool back);
+void modules_exchange_copies(const RunRequest *request, const Loaded *object, bool saves);
 
 // NULL when unknown.
 const char *modules_kernel_name(const void *stub);

@@ -3,6 +3,7 @@
 #include "worker/run.h"
 
 #include "base/alloc.h"
+#include "protocol/abi.h"
 #include "worker/console.h"
 #include "worker/ending.h"
 #include "worker/explain.h"
@@ -22,10 +23,11 @@ int nvtxRangePushA(const char *name);
 int nvtxRangePop(void);
 
 typedef struct {
-    const json_t *request;
+    const RunRequest *request;
+    Arena arena; // holds the ending
     Loaded object;
     const Instrument *instrument;
-    json_t *reply;
+    json_t *measure, *reply;
     bool initialized;
     // For a program.
     int (*main)(int, char **, char **);
@@ -87,35 +89,32 @@ static void *resolve(void *context, const char *symbol, void *own, void **slot) 
 
 static void *resolve_static(void *context, const char *symbol, void *own, void **slot) {
     (void)slot;
-    Str version = json_get_str(json_object_get(((Run *)context)->request, "statics"), symbol);
-    return own && version.len ? variables_share(symbol, version, own) : NULL;
+    vec_each (link, &((Run *)context)->request->statics)
+        if (own && str_is(link->symbol, symbol)) return variables_share(symbol, link->version, own);
+    return NULL;
 }
 
-static void follow_kernel_process(const json_t *request) {
-    size_t index;
-    json_t *entry;
-    json_array_foreach (json_object_get(request, "environment"), index, entry) {
-        Str value = json_str(entry);
+static void follow_kernel_process(const RunRequest *request) {
+    vec_each (setting, &request->environment) {
+        Str value = *setting;
         char *name = str_copy(str_cut(&value, '='));
         setenv(name, value.data, true);
         free(name);
     }
-    Str directory = json_get_str(request, "directory");
-    if (directory.len && chdir(directory.data) != 0) return; // it was removed: stay where we are
+    // If the directory was removed, the worker stays where it is.
+    if (request->directory.len && chdir(request->directory.data) != 0) return;
 }
 
-static bool load(Run *run, Str image, Buf *why) {
-    size_t index;
-    json_t *library;
-    json_array_foreach (json_object_get(run->request, "libraries"), index, library) {
-        if (dlopen(json_str(library).data, RTLD_LAZY | RTLD_GLOBAL)) continue;
+static bool load(Run *run, Buf *why) {
+    const RunRequest *request = run->request;
+    vec_each (library, &request->libraries) {
+        if (dlopen(library->data, RTLD_LAZY | RTLD_GLOBAL)) continue;
         buf_puts(why, dlerror());
         return false;
     }
-    if (!loaded_open(&run->object, json_get_str(run->request, "object").data,
-                     json_get_bool(run->request, "lazy"), why))
+    if (!loaded_open(&run->object, request->object_path.data, request->binds_lazily, why) ||
+        !modules_register(request, &run->object, why))
         return false;
-    if (!modules_register(run->request, image, &run->object, why)) return false;
     loaded_bind(&run->object, resolve, run);
     return true;
 }
@@ -139,17 +138,15 @@ static void run_nothing(size_t times) {
 
 static Subject find_subject(Run *run) {
     void *handle = run->object.handle;
-    Subject subject = {.run = (void (*)(size_t))dlsym(handle, "cudacell_job_run"),
-                       .setup = (void (*)(void))dlsym(handle, "cudacell_job_setup"),
-                       .check = (bool (*)(void))dlsym(handle, "cudacell_job_check"),
-                       .value = (double (*)(size_t))dlsym(handle, "cudacell_job_value"),
-                       .value_count = (size_t)json_get_int(run->request, "value_count")};
+    Subject subject = {.run = (void (*)(size_t))dlsym(handle, ABI_RUN),
+                       .setup = (void (*)(void))dlsym(handle, ABI_SETUP),
+                       .check = (bool (*)(void))dlsym(handle, ABI_CHECK),
+                       .value = (double (*)(size_t))dlsym(handle, ABI_VALUE),
+                       .value_count = run->request->value_count};
     if (!subject.run) subject.run = run_nothing;
-    if (!json_get_bool(run->request, "program")) return subject;
-    size_t index;
-    json_t *argument;
-    json_array_foreach (json_object_get(run->request, "arguments"), index, argument)
-        vec_push(&run->arguments, str_copy(json_str(argument)));
+    if (!run->request->is_program) return subject;
+    vec_each (argument, &run->request->arguments)
+        vec_push(&run->arguments, str_copy(*argument));
     vec_push(&run->arguments, NULL);
     run->main = (__typeof__(run->main))dlsym(handle, "main");
     subject.run = run_main;
@@ -158,15 +155,14 @@ static Subject find_subject(Run *run) {
 
 static void execute(void *context) {
     Run *run = context;
-    loaded_initialize(&run->object, (size_t)json_get_int(run->request, "initializer_bytes"));
+    loaded_initialize(&run->object, run->request->initializer_bytes);
     // Only now, so that the constructors above worked on this object's own, unused copies.
     loaded_bind(&run->object, resolve_static, run);
-    modules_lend(run->request, &run->object, false);
+    modules_exchange_copies(run->request, &run->object, false);
     run->initialized = true;
     Subject subject = find_subject(run);
     if (run->instrument)
-        run->reply =
-            run->instrument->measure(json_object_get(run->request, "instrument"), &subject);
+        run->reply = run->instrument->measure(run->measure, &subject);
     else
         subject.run(1);
 }
@@ -178,77 +174,79 @@ static void finalize(void *context) {
     loaded_finalize(&((Run *)context)->object);
 }
 
-static void set_checks(const json_t *request) {
-    Str tool = json_get_str(request, "sanitize");
+static void set_check(Check check) {
     if (runtime.cudacell_cpu_set_checks)
-        runtime.cudacell_cpu_set_checks(str_is(tool, "racecheck"), str_is(tool, "initcheck"));
+        runtime.cudacell_cpu_set_checks(check == CHECK_RACES, check == CHECK_INITIALIZATION);
 }
 
-static void report(json_t *done, const Outcome *outcome) {
-    json_object_set_new(done, "type", json_string("done"));
-    if (outcome->error) json_object_set_new(done, "error", json_string(outcome->error));
-    json_object_set_new(done, "frames", frames_to_json(&outcome->frames));
-    console_send(done, str_from(outcome->message));
+static void report(Ending ending, const Outcome *outcome) {
+    ending.failure = outcome->failure;
+    ending.error = incident_at(outcome->message, &outcome->frames);
+    console_send(&(WorkerMessage){MESSAGE_ENDING, .ending = ending});
 }
 
-static void run_loaded(Run *run, json_t *done, Outcome *outcome) {
-    bool is_program = json_get_bool(run->request, "program");
-    nvtxRangePushA(json_get_str(run->request, "label").data);
+static void run_loaded(Run *run, Ending *ending, Outcome *outcome) {
+    bool is_program = run->request->is_program;
+    nvtxRangePushA(run->request->label.data);
     if (!guard_call(execute, run, outcome) && run->instrument && run->instrument->abandon)
         run->reply = run->instrument->abandon();
     run->after_main = NULL;
     worker_mute(false);
-    bool device_lost = explain_ending(outcome, is_program, done);
-    if (run->initialized && !device_lost) modules_lend(run->request, &run->object, true);
-    if (is_program && (!outcome->error || outcome->exited)) {
+    ending->is_fatal = explain_ending(outcome, is_program, &ending->warning);
+    // A program's destructors may still change the text.
+    ending->warning.text = arena_str(&run->arena, ending->warning.text);
+    if (run->initialized && !ending->is_fatal)
+        modules_exchange_copies(run->request, &run->object, true);
+    if (is_program && (!outcome->failure || outcome->exited)) {
         Outcome late = {0};
-        if (!guard_call(finalize, run, &late) && !outcome->error && late.error) *outcome = late;
+        if (!guard_call(finalize, run, &late) && !outcome->failure && late.failure) *outcome = late;
     }
     nvtxRangePop();
-    if (run->reply) json_object_set_new(done, "reply", run->reply);
-    json_object_set_new(done, "fatal", json_boolean(device_lost));
-    json_object_set_new(done, "variables", variables_take_new());
+    if (run->reply)
+        ending->measurement =
+            (Measurement){run->request->measure.instrument, interim_dump(&run->arena, run->reply)};
+    ending->variables = variables_take_new(&run->arena);
 }
 
-void run_cell(const json_t *request, Str image) {
+void run_cell(const RunRequest *request) {
     Run run = {.request = request,
-               .instrument =
-                   instrument_find(json_get_str(json_object_get(request, "instrument"), "name"))};
+               .instrument = instrument_find(request->measure.instrument),
+               .measure = interim_load(request->measure.json)};
     current = &run;
     guard_begin_cell();
     console_begin_cell();
     launch_begin_cell();
     worker_forget_value();
     follow_kernel_process(request);
-    set_checks(request);
+    set_check(request->check);
     Outcome outcome = {0};
-    json_t *done = json_object();
+    Ending ending = {0};
     Buf why = {0};
-    if (load(&run, image, &why))
-        run_loaded(&run, done, &outcome);
+    if (load(&run, &why))
+        run_loaded(&run, &ending, &outcome);
     else
-        outcome_set(&outcome, "LinkError", NULL, "%s", buf_text(&why));
+        outcome_set(&outcome, FAILURE_LINK, NULL, "%s", buf_text(&why));
     ending_drop_handlers();
     if (run.object.map) loaded_drop_finalizers(&run.object);
-    json_object_set_new(done, "loaded", json_boolean(run.object.handle));
-    report(done, &outcome);
+    ending.is_loaded = run.object.handle != NULL;
+    report(ending, &outcome);
     buf_free(&why);
+    json_decref(run.measure);
     vec_free(&run.arguments);
+    arena_free(&run.arena);
     current = NULL;
 }
 
 static void destroy_one(void *generation) {
-    variables_destroy(json_integer_value(generation));
+    variables_destroy(*(const uint64_t *)generation);
 }
 
-void run_destructors(const json_t *request) {
+void run_destructors(Generations generations) {
     guard_begin_cell();
     Outcome outcome = {0};
-    size_t index;
-    json_t *generation;
-    json_array_foreach (json_object_get(request, "generations"), index, generation)
+    vec_each (generation, &generations)
         guard_call(destroy_one, generation, &outcome);
     // A destructor that frees device memory twice must not be blamed on the next cell.
     if (launch_unread()->warning.reason.len) runtime.cudaGetLastError();
-    report(json_object(), &outcome);
+    report((Ending){0}, &outcome);
 }

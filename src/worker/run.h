@@ -1,9 +1,8 @@
 // Runs one built cell, and says how it ended.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/worker.h"
 
-// Both answer with a "done" message, whose bytes are the failure's text.
-void run_cell(const json_t *request, Str image);
-// Destroys the values listed in "generations".
-void run_destructors(const json_t *request);
+// Both answer with an ending.
+void run_cell(const RunRequest *request);
+void run_destructors(Generations generations);

@@ -60,9 +60,9 @@ static bool start_driver(const RuntimeChoice *choice, Buf *why) {
     return !why->len;
 }
 
-static json_t *open_gpu(const RuntimeChoice *choice, Buf *why) {
+static bool open_gpu(const RuntimeChoice *choice, Arena *arena, Greeting *greeting, Buf *why) {
     enum { OLDEST_ARCHITECTURE = 75 };
-    if (!start_driver(choice, why)) return NULL;
+    if (!start_driver(choice, why)) return false;
     char name[256] = "";
     int major = 0, minor = 0, mode = 0, version = 0;
     DRIVER(cuDriverGetVersion)(&version);
@@ -75,23 +75,28 @@ static json_t *open_gpu(const RuntimeChoice *choice, Buf *why) {
     if (major * 10 + minor < OLDEST_ARCHITECTURE)
         buf_printf(why, "the %s has compute capability %d.%d, and CUDA 13 needs 7.5", name, major,
                    minor);
-    if (why->len || !open_library(choice->cudart, why)) return NULL;
+    if (why->len || !open_library(choice->cudart, why)) return false;
     opened.index = choice->index;
     opened.exclusive = mode != CU_COMPUTEMODE_DEFAULT;
-    return json_pack("{sb si so si}", "gpu", true, "driver", version, "name",
-                     json_text(str_from(name)), "architecture", major * 10 + minor);
+    *greeting = (Greeting){.has_device = true,
+                           .is_gpu = true,
+                           .name = arena_str(arena, str_from(name)),
+                           .architecture = major * 10 + minor,
+                           .driver_version = version};
+    return true;
 }
 
-json_t *runtime_open(const RuntimeChoice *choice) {
+Greeting runtime_open(const RuntimeChoice *choice, Arena *arena) {
     opened.cupti = *choice->cupti ? choice->cupti : NULL;
+    Greeting greeting = {0};
     Buf why = {0}, broken = {0};
-    json_t *greeting = strcmp(choice->device, "cpu") != 0 ? open_gpu(choice, &why) : NULL;
-    if (!greeting) opened.driver = NULL;
-    if (!greeting && strcmp(choice->device, "gpu") != 0 && open_library(choice->executor, &broken))
-        greeting = json_pack("{ss si so}", "name", "CPU executor", "architecture",
-                             EXECUTOR_ARCHITECTURE, "why", json_text(buf_str(&why)));
-    if (!greeting)
-        greeting = json_pack("{so}", "error", json_text(buf_str(broken.len ? &broken : &why)));
+    if (choice->mode != DEVICE_CPU && open_gpu(choice, arena, &greeting, &why)) return greeting;
+    opened.driver = NULL;
+    if (choice->mode != DEVICE_GPU && open_library(choice->executor, &broken))
+        greeting = (Greeting){.has_device = true,
+                              .name = str_from("CPU executor"),
+                              .architecture = EXECUTOR_ARCHITECTURE};
+    greeting.obstacle = arena_str(arena, buf_str(broken.len ? &broken : &why));
     buf_free(&why);
     buf_free(&broken);
     return greeting;

@@ -1,8 +1,8 @@
 // The CUDA runtime in use: NVIDIA's on a GPU, or the CPU executor's.
 #pragma once
 
-#include "base/json.h"
 #include "cpu/hooks.h"
+#include "protocol/worker.h"
 
 #include <cuda_runtime_api.h>
 
@@ -48,13 +48,13 @@ typedef struct {
 extern Runtime runtime;
 
 typedef struct {
-    const char *device; // "auto", "gpu" or "cpu"
+    DeviceMode mode;
     int index;
     const char *cudart, *executor, *cupti; // paths; empty when not found
 } RuntimeChoice;
 
-// Returns the greeting for the kernel process: the device, or "error".
-json_t *runtime_open(const RuntimeChoice *choice);
+// Returns the greeting for the kernel process, whose texts are in the arena.
+Greeting runtime_open(const RuntimeChoice *choice, Arena *arena);
 // Returns when `channel` has something to read. The GPU's context is made meanwhile, while the
 // first cell is typed or compiled, and given up again if others need the room.
 void runtime_await_first_cell(int channel);

@@ -1,7 +1,7 @@
 // What the worker offers to instruments and to the functions that cells call.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/worker.h"
 
 bool worker_on_gpu(void);
 // A function of the CUDA runtime in use (NVIDIA's or the CPU executor's), or NULL.
@@ -19,15 +19,14 @@ void worker_forget_value(void);
 
 // Whether the user has asked to stop. A loop that sees it should return what it has.
 bool worker_interrupted(void);
-// Sends {"type": "show", ...} to report_show in the kernel process, in order with the output so
-// far. Takes the reference.
-void worker_show(json_t *message, Str payload);
+// Sends a value, a figure or events to the kernel process, in order with the output so far.
+void worker_show(const WorkerMessage *message);
 // Counts the jobs that this worker has begun.
 size_t worker_job_number(void);
 // Discards standard output and error, and what worker_show is given, while on.
 void worker_mute(bool on);
 // Fails the running cell, at the line of the cell's code that led here.
-_Noreturn void worker_fail(const char *name, const char *format, ...)
+_Noreturn void worker_fail(FailureKind kind, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 // The reason for a launch or allocation failure that the code has not read, or NULL. It is then
 // forgotten, and no longer fails the cell. The caller frees it.

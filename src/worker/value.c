@@ -1,5 +1,6 @@
 // Builds the text of a cell's value, piece by piece, for include/cudacell/show.h.
 #include "base/utf8.h"
+#include "protocol/abi.h"
 #include "worker/runtime.h"
 #include "worker/services.h"
 
@@ -82,13 +83,15 @@ EXPORTED void cudacell_show_pointer(const void *address, const char *signature,
 EXPORTED void cudacell_show_type(const char *signature) {
     char *type = worker_type_name(signature);
     Str name = str_from(type);
-    buf_printf(&shown, "<%s>", type + (str_starts(name, "notebook::") ? strlen("notebook::") : 0));
+    buf_printf(
+        &shown, "<%s>",
+        type + (str_starts(name, NOTEBOOK_NAMESPACE "::") ? strlen(NOTEBOOK_NAMESPACE "::") : 0));
     free(type);
 }
 
 EXPORTED void cudacell_show_end(void) {
     if (shown.len >= LONGEST_VALUE) buf_puts(&shown, " ...");
-    worker_show(json_pack("{sb}", "value", true), buf_str(&shown));
+    worker_show(&(WorkerMessage){MESSAGE_VALUE, .text = buf_str(&shown)});
     buf_truncate(&shown, 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "protocol/abi.h"
 #include "worker/runtime.h"
 #include "worker/services.h"
 
@@ -16,32 +17,32 @@ typedef struct {
     size_t size;
     char *type;
     void (*destroy)(void *);
-    struct Variable *variable;
-} Value;
+    struct Binding *variable;
+} StoredValue;
 
 typedef Vec(void **) Slots;
 
-typedef struct Variable {
+typedef struct Binding {
     char *name;
-    Value *value;  // NULL before its first declaration, and once dropped
-    Slots slots;   // of functions compiled for the type that it has
-    Slots waiting; // of functions compiled for its next declaration
-    void *absent;  // a page that faults, for code that has no value to see
-} Variable;
+    StoredValue *value; // NULL before its first declaration, and once dropped
+    Slots slots;        // of functions compiled for the type that it has
+    Slots waiting;      // of functions compiled for its next declaration
+    void *absent;       // a page that faults, for code that has no value to see
+} Binding;
 
 typedef struct {
-    char *version;
+    uint64_t version;
     void *address;
 } Static;
 
 static struct {
     Map variables, statics;
-    Vec(Value *) values; // by generation
+    Vec(StoredValue *) values; // by generation
     size_t reported;
 } store;
 
-static Variable *variable_named(const char *name) {
-    Variable *variable = map_get(&store.variables, str_from(name));
+static Binding *variable_named(const char *name) {
+    Binding *variable = map_get(&store.variables, str_from(name));
     if (variable) return variable;
     variable = alloc_zeroed(sizeof *variable);
     variable->name = alloc_string(name);
@@ -49,12 +50,12 @@ static Variable *variable_named(const char *name) {
     return variable;
 }
 
-static bool is_reference(const Value *value) {
+static bool is_reference(const StoredValue *value) {
     return str_ends(str_from(value->type), "&") || strstr(value->type, "(&)");
 }
 
 // A reference is stored as a pointer.
-static void *symbol_target(Variable *variable, Value *value) {
+static void *symbol_target(Binding *variable, StoredValue *value) {
     if (!value && !variable->absent)
         variable->absent = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return !value                ? variable->absent
@@ -62,7 +63,7 @@ static void *symbol_target(Variable *variable, Value *value) {
                                  : value->address;
 }
 
-static void point_slots(Variable *variable, Value *value) {
+static void point_slots(Binding *variable, StoredValue *value) {
     vec_each (slot, &variable->slots)
         **slot = symbol_target(variable, value);
     if (!value) variable->slots.len = 0;
@@ -70,9 +71,9 @@ static void point_slots(Variable *variable, Value *value) {
 
 EXPORTED void *cudacell_keep(const char *name, void *address, size_t size, const char *signature,
                              void (*destroy)(void *)) {
-    Variable *variable = variable_named(name);
-    Value *value = alloc_zeroed(sizeof *value);
-    *value = (Value){address, size, worker_type_name(signature), destroy, variable};
+    Binding *variable = variable_named(name);
+    StoredValue *value = alloc_zeroed(sizeof *value);
+    *value = (StoredValue){address, size, worker_type_name(signature), destroy, variable};
     vec_push(&store.values, value);
     // Older code must never read the new value as another type.
     if (variable->value && strcmp(variable->value->type, value->type) != 0)
@@ -86,9 +87,9 @@ EXPORTED void *cudacell_keep(const char *name, void *address, size_t size, const
 }
 
 EXPORTED void *cudacell_variable(const char *name, size_t size) {
-    const Value *value = variable_named(name)->value;
+    const StoredValue *value = variable_named(name)->value;
     if (!value || value->size != size)
-        worker_fail("NameError",
+        worker_fail(FAILURE_NAME,
                     "the type of '%s' has changed; run the cell that declares it again", name);
     return value->address;
 }
@@ -99,20 +100,19 @@ char *worker_type_name(const char *signature) {
                 : alloc_string(signature);
 }
 
-json_t *variables_take_new(void) {
-    json_t *list = json_array();
+NewVariables variables_take_new(Arena *arena) {
+    NewVariables list = {0};
     for (; store.reported < store.values.len; store.reported++) {
-        const Value *value = store.values.items[store.reported];
-        json_array_append_new(list, json_pack("{so so sI}", "name",
-                                              json_text(str_from(value->variable->name)), "type",
-                                              json_text(str_from(value->type)), "generation",
-                                              (json_int_t)store.reported));
+        const StoredValue *value = store.values.items[store.reported];
+        list_push(
+            arena, &list,
+            (NewVariable){str_from(value->variable->name), str_from(value->type), store.reported});
     }
     return list;
 }
 
-void variables_destroy(json_int_t generation) {
-    Value *value = (size_t)generation < store.values.len ? store.values.items[generation] : NULL;
+void variables_destroy(uint64_t generation) {
+    StoredValue *value = generation < store.values.len ? store.values.items[generation] : NULL;
     if (!value) return;
     store.values.items[generation] = NULL;
     if (value->variable->value == value) {
@@ -129,10 +129,10 @@ void variables_destroy(json_int_t generation) {
 }
 
 void *variables_resolve(const char *symbol, void **slot) {
-    static const char current[] = "cudacell_variable_", next[] = "cudacell_upcoming_";
+    static const char current[] = ABI_VARIABLE, next[] = ABI_UPCOMING_VARIABLE;
     bool upcoming = str_starts(str_from(symbol), next);
     if (!upcoming && !str_starts(str_from(symbol), current)) return NULL;
-    Variable *variable = variable_named(symbol + strlen(upcoming ? next : current));
+    Binding *variable = variable_named(symbol + strlen(upcoming ? next : current));
     Slots *slots = upcoming ? &variable->waiting : &variable->slots;
     vec_push(slots, slot);
     return symbol_target(variable, upcoming ? NULL : variable->value);
@@ -141,8 +141,8 @@ void *variables_resolve(const char *symbol, void **slot) {
 const char *variables_pointing_into(const char *base, size_t size, const char **pointer) {
     const char *name = NULL;
     for (size_t i = 0; i < store.variables.cap; i++) {
-        const Variable *variable = store.variables.slots[i].value;
-        const Value *value = variable ? variable->value : NULL;
+        const Binding *variable = store.variables.slots[i].value;
+        const StoredValue *value = variable ? variable->value : NULL;
         if (!value || value->size != sizeof(void *) || !strchr(value->type, '*')) continue;
         const char *target = *(const char **)value->address;
         if ((uintptr_t)target - (uintptr_t)base >= size || (name && target >= *pointer)) continue;
@@ -154,19 +154,16 @@ const char *variables_pointing_into(const char *base, size_t size, const char **
 
 const char *variables_absent_at(const void *address) {
     for (size_t i = 0; i < store.variables.cap; i++) {
-        const Variable *variable = store.variables.slots[i].value;
+        const Binding *variable = store.variables.slots[i].value;
         if (variable && variable->absent && (uintptr_t)address - (uintptr_t)variable->absent < PAGE)
             return variable->name;
     }
     return NULL;
 }
 
-void *variables_share(const char *symbol, Str version, void *own) {
+void *variables_share(const char *symbol, uint64_t version, void *own) {
     Static *shared = map_get(&store.statics, str_from(symbol));
     if (!shared) map_put(&store.statics, str_from(symbol), shared = alloc_zeroed(sizeof *shared));
-    if (!shared->version || !str_is(version, shared->version)) {
-        free(shared->version);
-        *shared = (Static){str_copy(version), own};
-    }
+    if (!shared->address || shared->version != version) *shared = (Static){version, own};
     return shared->address;
 }

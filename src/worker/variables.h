@@ -1,12 +1,12 @@
 // The values of notebook variables, and the statics that cells share.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/worker.h"
 
-// The variables declared since the last call, as [{"name", "type", "generation"}].
-json_t *variables_take_new(void);
+// The variables declared since the last call.
+NewVariables variables_take_new(Arena *arena);
 // Ends a value that has been replaced or dropped. It runs the user's destructor.
-void variables_destroy(json_int_t generation);
+void variables_destroy(uint64_t generation);
 // Where a function's reference to a variable leads, or NULL if the symbol names none. The slot is
 // kept up to date when the variable is declared again.
 void *variables_resolve(const char *symbol, void **slot);
@@ -17,4 +17,4 @@ const char *variables_pointing_into(const char *base, size_t size, const char **
 const char *variables_absent_at(const void *address);
 
 // The first copy of a static, by symbol and version; `own` becomes it if there is none yet.
-void *variables_share(const char *symbol, Str version, void *own);
+void *variables_share(const char *symbol, uint64_t version, void *own);

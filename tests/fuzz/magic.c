@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "magics/magic.h"
-#include "magics/session_state.h"
+#include "magics/state.h"
 #include "source/cell.h"
 
 #include <assert.h>
@@ -48,8 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (part.kind == PART_CODE) continue;
         Failure failure = {0};
         Execution execution = {.frontend = &(Frontend){.page = page}, .failure = &failure};
-        bool ok = magic_dispatch(&(Session){0}, &execution, part.span, &rest);
-        assert(ok == !failure.name);
+        bool ok = magic_dispatch(&(MagicState){0}, &execution, part.span, &rest);
+        assert(ok == !failure.kind);
         failure_clear(&failure);
     }
     source_release(source);

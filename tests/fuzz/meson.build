@@ -6,11 +6,11 @@
 #   build-fuzz/tests/fuzz/fuzz_wire -max_total_time=60 "$(mktemp -d)" tests/fuzz/corpus/wire
 fuzz_targets = {
   'magic': {
-    'sources': [base_sources, source_sources, files('../../src/magics/magic.c')],
+    'sources': [base_sources, protocol_sources, source_sources, files('../../src/magics/magic.c')],
     'dependencies': jansson,
   },
   'ptx': {'sources': [container_sources, ptx_sources, exec_sources], 'dependencies': threads},
-  'source': {'sources': [base_sources, source_sources], 'dependencies': jansson},
+  'source': {'sources': [base_sources, protocol_sources, source_sources, files('../../src/emit/form.c', '../../src/emit/host_form.c', '../../src/emit/device_form.c', '../../src/emit/rewriter.c')], 'dependencies': jansson},
   'wire': {'sources': [base_sources, wire_sources], 'dependencies': wire_dependencies},
 }
 

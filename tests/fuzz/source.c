@@ -2,8 +2,8 @@
 // parts, the preprocessor, the splitter, and each rewriting of each item.
 #include "fuzz.h"
 
+#include "emit/form.h"
 #include "source/cell.h"
-#include "source/form.h"
 #include "source/outline.h"
 
 #include <assert.h>
@@ -66,7 +66,7 @@ static void split(Span code) {
     Preprocessed text = {0};
     Failure failure = {0};
     bool ok = preprocess(code, &surroundings, &text, &failure);
-    assert(ok == !failure.name);
+    assert(ok == !failure.kind);
     if (ok) {
         assert(preprocessed_macros_current(&text, &surroundings));
         Items items = items_split(&text, (EarlierItems){NULL, no_item});

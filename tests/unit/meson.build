@@ -1,7 +1,7 @@
 # Each row builds test_NAME.c with the sources and dependencies that it tests.
 unit_tests = {
   'base': {'sources': base_sources, 'dependencies': [jansson]},
-  'report': {'sources': [base_sources, report_sources], 'dependencies': [jansson, cairo, libdl]},
+  'report': {'sources': [base_sources, protocol_sources, analysis_sources, render_sources], 'dependencies': [jansson, cairo, libdl]},
   'wire': {'sources': [base_sources, wire_sources], 'dependencies': wire_dependencies},
 }
 

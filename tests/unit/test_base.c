@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "base/arena.h"
-#include "base/channel.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/subprocess.h"
 #include "base/utf8.h"
@@ -88,22 +88,6 @@ UNIT_TEST(json_takes_any_bytes_and_numbers) {
     assert_true(json_is_null(json_finite(NAN)));
 }
 
-UNIT_TEST(channels_carry_messages_and_refuse_noise) {
-    int ends[2];
-    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    assert_true(channel_send(ends[0], json_pack("{si}", "n", 7), BYTES("a\0b")));
-    Buf payload = {0};
-    json_t *message = channel_receive(ends[1], &payload);
-    assert_int_equal(json_get_int(message, "n"), 7);
-    assert_true(str_equal(buf_str(&payload), BYTES("a\0b")));
-    assert_true(file_write_all(ends[0], str_from("a stray printf")));
-    assert_null(channel_receive(ends[1], NULL));
-    json_decref(message);
-    buf_free(&payload);
-    close(ends[0]);
-    close(ends[1]);
-}
-
 UNIT_TEST(writing_a_file_follows_links_and_keeps_permissions) {
     char folder[] = "/tmp/cudacell-test-XXXXXX";
     assert_non_null(mkdtemp(folder));
@@ -160,7 +144,6 @@ int main(void) {
         cmocka_unit_test(arenas_align_and_take_any_size),
         cmocka_unit_test(utf8_refuses_what_is_not_a_character),
         cmocka_unit_test(json_takes_any_bytes_and_numbers),
-        cmocka_unit_test(channels_carry_messages_and_refuse_noise),
         cmocka_unit_test(writing_a_file_follows_links_and_keeps_permissions),
         cmocka_unit_test(children_report_output_and_status),
     };

@@ -1,10 +1,11 @@
 // What the reports say about results that only a GPU can produce, and about damaged messages.
 #include "unit.h"
 
-#include "report/chart.h"
-#include "report/saved.h"
-#include "report/show.h"
-#include "report/timing.h"
+#include "protocol/measure.h"
+#include "render/chart.h"
+#include "render/saved.h"
+#include "render/show.h"
+#include "render/timing.h"
 
 #include <float.h>
 #include <math.h>
@@ -235,7 +236,10 @@ UNIT_TEST(damaged_messages_are_drawn_or_refused) {
     for (size_t i = 0; i < countof(cases); i++) {
         Screen screen = screen_new();
         json_t *message = json_loads(cases[i].message, 0, NULL);
-        report_show(&screen.frontend, message, (Str){(const char *)awkward, sizeof awkward});
+        Arena arena = {0};
+        figure_show(&screen.frontend, &(Figure){interim_dump(&arena, json_incref(message)),
+                                                (Str){(const char *)awkward, sizeof awkward}});
+        arena_free(&arena);
         assert_int_equal(screen.pictures, cases[i].pictures);
         json_decref(message);
         buf_free(&screen.text);

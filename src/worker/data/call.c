@@ -35,7 +35,7 @@ void call_fail(const Call *call, const char *format, ...) {
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
     call_end(call);
-    worker_fail("UsageError", "cudacell::%s: %s", call->function, reason);
+    worker_fail(FAILURE_USAGE, "cudacell::%s: %s", call->function, reason);
 }
 
 static void add_size(Call *call, Signature signature, double size) {
@@ -119,5 +119,8 @@ static void address_in_place(const Call *call, json_t *message) {
 
 void call_show(const Call *call, json_t *message, Str payload) {
     if (call->options[CUDACELL_IN_PLACE]) address_in_place(call, message);
-    worker_show(message, payload);
+    Arena arena = {0};
+    worker_show(
+        &(WorkerMessage){MESSAGE_FIGURE, .figure = {interim_dump(&arena, message), payload}});
+    arena_free(&arena);
 }

@@ -99,7 +99,7 @@ static _Noreturn void fail(const Call *call, const Reader *actual, Tolerance tol
     free(cause);
     buf_free(&report);
     call_end(call);
-    worker_fail("CheckFailed", "%s", text);
+    worker_fail(FAILURE_CHECK, "%s", text);
 }
 
 static size_t common_count(const Call *call) {

@@ -128,7 +128,7 @@ void reader_load(Reader *reader, size_t first, size_t limit) {
     if (worker_interrupted()) {
         reader_close(reader);
         call_end(reader->call);
-        worker_fail("Interrupted", "cudacell::%s was stopped", reader->call->function);
+        worker_fail(FAILURE_INTERRUPTED, "cudacell::%s was stopped", reader->call->function);
     }
     reader->first = first;
     reader->len = smaller(smaller(limit, READER_BLOCK), reader->count - first);

@@ -295,4 +295,4 @@ static json_t *abandon(void) {
     return current.reply ? finish() : NULL;
 }
 
-const Instrument instrument_benchmark = {"benchmark", measure, abandon};
+const Instrument instrument_benchmark = {measure, abandon};

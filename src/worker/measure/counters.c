@@ -1,7 +1,7 @@
 // Chooses the source of counts, and adds up what it gives over the stretches of one %profile.
 #include "worker/measure/counters.h"
 
-#include "compile/spelling.h"
+#include "protocol/spelling.h"
 #include "worker/measure/device.h"
 
 #include <regex.h>

@@ -17,12 +17,12 @@ static json_t *time_once(const json_t *request, const Subject *subject) {
     return json_pack("{sf sf}", "wall", wall, "host", returned - start);
 }
 
-const Instrument instrument_time = {.name = "time", .measure = time_once};
+const Instrument instrument_time = {.measure = time_once};
 
-const Instrument *instrument_find(Str name) {
-    static const Instrument *const instruments[] = {&instrument_time, &instrument_benchmark,
-                                                    &instrument_profile};
-    for (size_t i = 0; i < countof(instruments); i++)
-        if (str_is(name, instruments[i]->name)) return instruments[i];
-    return NULL;
+const Instrument *instrument_find(InstrumentKind kind) {
+    static const Instrument *const instruments[INSTRUMENT_COUNT] = {
+        [INSTRUMENT_TIME] = &instrument_time,
+        [INSTRUMENT_BENCHMARK] = &instrument_benchmark,
+        [INSTRUMENT_PROFILE] = &instrument_profile};
+    return instruments[kind];
 }

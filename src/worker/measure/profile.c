@@ -259,4 +259,4 @@ static json_t *measure(const json_t *request, const Subject *subject) {
     return finish();
 }
 
-const Instrument instrument_profile = {"profile", measure, finish};
+const Instrument instrument_profile = {measure, finish};

@@ -2,9 +2,9 @@
 // because CUPTI and NVTX call back without a context.
 #pragma once
 
-#include "base/activity.h"
 #include "base/alloc.h"
 #include "base/str.h"
+#include "protocol/activity.h"
 
 typedef struct {
     TraceKind kind;

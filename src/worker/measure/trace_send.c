@@ -1,5 +1,5 @@
-// Sends a trace to the kernel process in the form of base/activity.h, a piece at a time, so that a
-// long one is never held twice here.
+// Sends a trace to the kernel process in the form of protocol/activity.h, a piece at a time, so
+// that a long one is never held twice here.
 #include "base/map.h"
 #include "worker/measure/trace.h"
 #include "worker/services.h"
@@ -49,7 +49,7 @@ static Activity activity_of(const TraceEvent *event, uint64_t origin, Names *nam
 }
 
 static void send_piece(Buf *piece) {
-    worker_show(json_pack("{sb}", "attachment", true), buf_str(piece));
+    worker_show(&(WorkerMessage){MESSAGE_EVENTS, .text = buf_str(piece)});
     buf_free(piece);
 }
 

@@ -1,0 +1,5 @@
+analysis_sources = files(
+  'doubt.c',
+  'format.c',
+  'result.c',
+)

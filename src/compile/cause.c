@@ -1,0 +1,65 @@
+#include "compile/cause.h"
+
+#include "base/alloc.h"
+#include "protocol/abi.h"
+
+typedef struct {
+    Cause cause;
+    const char *phrase;
+} Sign;
+
+static Causes find_signs(Str text, const Sign *signs, size_t count) {
+    Causes causes = 0;
+    for (size_t i = 0; i < count; i++)
+        if (str_contains(text, signs[i].phrase)) causes |= signs[i].cause;
+    return causes;
+}
+
+Causes causes_in_message(Str message) {
+    static const Sign signs[] = {
+        {CAUSE_MISSING_FILE, "No such file"},
+        {CAUSE_UNDECLARED_NAME, "is undefined"},
+        {CAUSE_UNDECLARED_NAME, "was not declared"},
+        {CAUSE_CONFLICT, "conflicts"},
+        {CAUSE_CONFLICT, "already"},
+        {CAUSE_CONFLICT, "using-declaration"},
+        {CAUSE_HOST_CALLS_DEVICE, DEVICE_ONLY_MARK},
+        {CAUSE_UNDEFINED_ON_DEVICE, "Unresolved extern"},
+        {CAUSE_SPLIT, "cub"},
+        {CAUSE_SPLIT, "cooperative_groups"},
+        {CAUSE_SPLIT, "wmma"},
+        {CAUSE_SPLIT, "weak"},
+        {CAUSE_RUN_TIME_SIZE, "isn't constant"},
+        {CAUSE_DEVICE_PROPERTIES, "cudaDeviceProp"},
+        {CAUSE_GENERATED_CODE, "cudacell"},
+        {CAUSE_GENERATED_CODE, "structured binding declaration"},
+    };
+    return find_signs(message, signs, countof(signs)) |
+           (str_starts(message, "expected ") ? CAUSE_SYNTAX : 0);
+}
+
+Causes causes_in_host_log(Str log, bool succeeded) {
+    static const Sign warnings[] = {
+        {CAUSE_MISSING_RETURN, "-Wreturn-type"},
+        {CAUSE_MISSING_RETURN, "missing return statement"},
+    };
+    static const Sign errors[] = {
+        {CAUSE_PRECOMPILED_HEADER, "PCH"},
+        {CAUSE_PRECOMPILED_HEADER, "internal compiler error"},
+        {CAUSE_PRECOMPILED_HEADER, "<command-line>"},
+    };
+    if (succeeded) return find_signs(log, warnings, countof(warnings));
+    // A damaged header can also end the compiler with no error at all.
+    return str_contains(log, " error: ") ? find_signs(log, errors, countof(errors))
+                                         : CAUSE_PRECOMPILED_HEADER;
+}
+
+Causes causes_in_nvrtc_log(Str log) {
+    static const Sign signs[] = {
+        {CAUSE_UNDEFINED_ON_DEVICE, "Unresolved extern"},
+        {CAUSE_PRECOMPILED_HEADER, "atastrophic"}, // a full disk, for one
+        {CAUSE_PRECOMPILED_HEADER, "PCH"},
+        {CAUSE_PRECOMPILED_HEADER, "pch"},
+    };
+    return find_signs(log, signs, countof(signs));
+}

@@ -1,0 +1,30 @@
+// What a compiler's words mean. Compilers report only in prose, so this is the one place that reads
+// it for a meaning; all else decides by the causes found here.
+#pragma once
+
+#include "base/str.h"
+
+typedef enum {
+    CAUSE_SYNTAX = 1 << 0,
+    CAUSE_MISSING_FILE = 1 << 1,
+    CAUSE_UNDECLARED_NAME = 1 << 2,
+    CAUSE_CONFLICT = 1 << 3,            // with another declaration of the name
+    CAUSE_HOST_CALLS_DEVICE = 1 << 4,   // a __device__ function, from host code
+    CAUSE_UNDEFINED_ON_DEVICE = 1 << 5, // a device function is declared but not defined
+    CAUSE_SPLIT = 1 << 6,               // names what the host's view of the code lacks or alters
+    CAUSE_RUN_TIME_SIZE = 1 << 7,       // of a static array
+    CAUSE_DEVICE_PROPERTIES = 1 << 8,   // a member of cudaDeviceProp
+    CAUSE_GENERATED_CODE = 1 << 9,
+    CAUSE_MISSING_RETURN = 1 << 10,
+    CAUSE_PRECOMPILED_HEADER = 1 << 11,
+} Cause;
+
+// Any number of causes.
+typedef unsigned Causes;
+
+// Of one message, without its place and its severity.
+Causes causes_in_message(Str message);
+// Those that concern a whole run of g++ or nvcc.
+Causes causes_in_host_log(Str log, bool succeeded);
+// Those that concern a whole run of NVRTC.
+Causes causes_in_nvrtc_log(Str log);

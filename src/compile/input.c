@@ -1,0 +1,28 @@
+#include "compile/input.h"
+
+const Token *input_locate(const CompilerInput *input, Str label, uint32_t line, uint32_t column) {
+    const Mark *best = NULL;
+    vec_each (mark, &input->marks) {
+        if (mark->line != line || !str_is(label, mark->label)) continue;
+        if (!best ||
+            (mark->column <= column && (mark->column > best->column || best->column > column)))
+            best = mark;
+    }
+    return best ? best->token : NULL;
+}
+
+const Token *input_locate_word(const CompilerInput *input, Str label, uint32_t line, Str word,
+                               size_t index) {
+    vec_each (mark, &input->marks) {
+        if (mark->line == line && str_equal(mark->token->text, word) &&
+            str_is(label, mark->label) && !index--)
+            return mark->token;
+    }
+    return NULL;
+}
+
+void input_free(CompilerInput *input) {
+    buf_free(&input->header);
+    buf_free(&input->code);
+    vec_free(&input->marks);
+}

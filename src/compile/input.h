@@ -1,0 +1,27 @@
+// What a compiler is given: generated source, which remembers where each of its tokens came from.
+#pragma once
+
+#include "compile/labels.h"
+#include "source/token.h"
+
+typedef struct {
+    const char *label;
+    uint32_t line, column; // in the generated text, as the compilers count
+    const Token *token;
+} Mark;
+
+// Empty when zeroed. The marked tokens must outlive it.
+typedef struct {
+    Buf header; // includes that change only with the toolchain, and are fit to be precompiled
+    Buf code;
+    bool reads_other_headers; // nothing tells when those change
+    Labels *labels;
+    Vec(Mark) marks;
+} CompilerInput;
+
+// The token at or nearest before a place that a compiler reported, or NULL.
+const Token *input_locate(const CompilerInput *input, Str label, uint32_t line, uint32_t column);
+// The token that is the `index`th, from 0, with this spelling on a line; or NULL.
+const Token *input_locate_word(const CompilerInput *input, Str label, uint32_t line, Str word,
+                               size_t index);
+void input_free(CompilerInput *input);

@@ -1,0 +1,79 @@
+// Items for NVRTC, which refuses host code. Host functions and variables are left out, so that
+// using one is an error and never a silent copy.
+#include "emit/rewriter.h"
+
+static void copy_as_constexpr(Rewriter *rewriter, const Declaration *function) {
+    const Token *keyword = tokens_find(function->tokens, "constexpr consteval");
+    tokens_append(&rewriter->out, (Tokens){function->tokens.begin, keyword});
+    rewriter_add(rewriter, keyword, "__device__");
+    rewriter_copy_without(rewriter, (Tokens){keyword, function->tokens.end}, "__host__");
+}
+
+// Constructors, destructors and virtual functions change a class's layout by being there, so each
+// host one leaves a stand-in.
+static void rewrite_host_member(Rewriter *rewriter, const Declaration *member) {
+    const Token *name = member->declarator->name, *initializer = member->declarator->initializer;
+    size_t unique = rewriter->out.len;
+    if (initializer && token_among(initializer + 1, "default delete"))
+        tokens_append(&rewriter->out, member->tokens);
+    else if (declaration_is_destructor(member))
+        rewriter_add(rewriter, name, "%s__device__ ~%.*s() {}",
+                     declaration_is_virtual(member) ? "virtual " : "", STR_ARG(name->text));
+    else if (declaration_is_virtual(member))
+        rewriter_add(rewriter, name, "virtual __device__ void cudacell_slot_%zu() {}", unique);
+    else if (member->class_name && str_equal(member->class_name->text, name->text))
+        rewriter_add(rewriter, name, "__device__ %.*s(char (&)[%zu][1][1]);", STR_ARG(name->text),
+                     unique);
+}
+
+static void rewrite_declaration(Rewriter *rewriter, const Declaration *declaration) {
+    unsigned specifies = declaration->specifiers->specifies;
+    bool is_function = declaration->declarator->parameters;
+    unsigned kept =
+        is_function ? SPECIFIES_DEVICE | SPECIFIES_GLOBAL : SPECIFIES_CONST | SPECIFIES_CONSTEXPR;
+    if (specifies & kept)
+        tokens_append(&rewriter->out, declaration->tokens);
+    else if (specifies & SPECIFIES_CONSTEXPR)
+        copy_as_constexpr(rewriter, declaration);
+    else if (is_function && declaration->in_class)
+        rewrite_host_member(rewriter, declaration);
+}
+
+static void keep_if_virtual(Rewriter *rewriter, const Declaration *member) {
+    // An object carries its virtual functions with it, so their bodies count as its layout.
+    bool matters = member->declarator->parameters
+                       ? declaration_is_virtual(member) || declaration_is_destructor(member)
+                       : member->specifiers->specifies & (SPECIFIES_CONST | SPECIFIES_CONSTEXPR);
+    if (matters) tokens_append(&rewriter->out, member->tokens);
+}
+
+void rewrite_for_device(Rewriter *rewriter) {
+    Item *item = rewriter->item;
+    bool layout = rewriter->kind == FORM_LAYOUT;
+    rewriter->rewrite_member = layout ? keep_if_virtual : rewrite_declaration;
+    if (item->kind == ITEM_TYPE) {
+        rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
+    } else if (layout) {
+        if (!item->is_member && !item->is_nameless && item->kind != ITEM_DIRECTIVE)
+            tokens_append(&rewriter->out, item->tokens);
+    } else if (item->kind == ITEM_FUNCTION) {
+        rewrite_declaration(rewriter, &(Declaration){item->tokens, &item->specifiers,
+                                                     &item->declarator, NULL, false});
+    } else if (item->kind == ITEM_DEVICE_VARIABLE) {
+        // NVRTC decorates the names of static variables, and cannot be asked for a managed one's.
+        if (!item->is_forward) rewriter_copy_without(rewriter, item->tokens, "static extern");
+    } else if (item->kind == ITEM_CONSTANT ||
+               (item->kind == ITEM_DIRECTIVE && !tokens_find(item->tokens, "std thrust"))) {
+        tokens_append(&rewriter->out, item->tokens);
+    }
+}
+
+Tokens form_device_reference(Item *variable) {
+    Rewriter rewriter = {.item = variable, .kind = FORM_DEVICE};
+    rewriter_add_model(&rewriter);
+    // NVRTC turns this into a definition: a pointer in constant memory, used as the variable is.
+    rewriter_add(&rewriter, variable->declarator.name,
+                 "extern __constant__ cudacell_model_%lx &%.*s;", variable->id,
+                 STR_ARG(variable->name));
+    return rewriter_finish(&rewriter);
+}

@@ -1,0 +1,55 @@
+#include "emit/emit.h"
+
+#include "emit/headers.h"
+
+void emit_for_host(const Unit *unit, const Toolchain *tools, CompilerInput *input) {
+    Text text = {.input = input};
+    headers_write_host(unit, tools, &text);
+    unit_write_code(unit, &text);
+}
+
+void emit_for_nvrtc(const Unit *unit, CompilerInput *input) {
+    Text text = {.input = input};
+    headers_write_device(unit, &text);
+    unit_write_code(unit, &text);
+}
+
+static bool views_differ(const Unit *host, const Unit *device, Labels *labels) {
+    CompilerInput views[] = {{.labels = labels}, {.labels = labels}};
+    unit_write_code(host, &(Text){.input = &views[0]});
+    unit_write_code(device, &(Text){.input = &views[1]});
+    bool differ = !str_equal(buf_str(&views[0].code), buf_str(&views[1].code));
+    input_free(&views[0]);
+    input_free(&views[1]);
+    return differ;
+}
+
+void emit_for_nvcc(const Unit *host, const Unit *device, const Toolchain *tools,
+                   CompilerInput *input) {
+    Text text = {.input = input};
+    headers_write_host(host, tools, &text);
+    bool differ = views_differ(host, device, input->labels);
+    if (differ) text_add_lines(&text, "#ifndef __CUDA_ARCH__");
+    unit_write_code(host, &text);
+    if (!differ) return;
+    text_add_lines(&text, "#else");
+    unit_write_code(device, &text);
+    text_add_lines(&text, "#endif");
+}
+
+Str emit_usual_header(void) {
+    return str_from("#include <cudacell/notebook.h>\n");
+}
+
+void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input) {
+    buf_puts(&input->code, "#include <cudacell/program.h>\n#include <cudacell/special_math.h>\n");
+    vec_each (include, includes) {
+        input->reads_other_headers |= !headers_are_stable(tools, include->name.text);
+        buf_printf(&input->code, "%1$s#if __has_include(<%2$s>)\n#include <%2$s>\n#endif\n",
+                   include->macros.data, include->name.text.data);
+    }
+}
+
+void emit_header_probe(Str name, Buf *out) {
+    buf_printf(out, "#if !__has_include(<%.*s>)\n#error absent\n#endif\n", STR_ARG(name));
+}

@@ -1,0 +1,20 @@
+// The source text for each compiler. All generated C++ is written in this folder; what is the same
+// for every cell is in include/cudacell/. docs/architecture.md shows an example.
+#pragma once
+
+#include "compile/toolchain.h"
+#include "emit/unit.h"
+
+// Each fills an input that is empty but for its labels.
+void emit_for_host(const Unit *unit, const Toolchain *tools, CompilerInput *input);
+void emit_for_nvrtc(const Unit *unit, CompilerInput *input);
+// `host` and `device` are the two views of the same code.
+void emit_for_nvcc(const Unit *host, const Unit *device, const Toolchain *tools,
+                   CompilerInput *input);
+
+// What the host's header is when the notebook includes nothing.
+Str emit_usual_header(void);
+// Code that leaves the macros of these headers, and of the automatic ones, defined.
+void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input);
+// Code that can be preprocessed only if the header exists.
+void emit_header_probe(Str name, Buf *out);

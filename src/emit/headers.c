@@ -1,0 +1,270 @@
+#include "emit/headers.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+
+enum { ON_HOST = 1, ON_DEVICE = 2 };
+
+typedef struct {
+    const char *prefix;
+    unsigned sides;
+    const char *needed_by; // parts of words that show it is in use; NULL if it always is
+} Header;
+
+// The first match counts. What is not listed is for the host, always.
+static const Header cuda_headers[] = {
+    {"cuda_fp16.h", ON_HOST | ON_DEVICE, "half FP16"},
+    {"cuda_bf16.h", ON_HOST | ON_DEVICE, "bfloat half BF16"},
+    {"cuda_fp", ON_HOST | ON_DEVICE, NULL},
+    {"cuComplex.h", ON_HOST | ON_DEVICE, NULL},
+    {"math_constants.h", ON_HOST | ON_DEVICE, NULL},
+    {"curand_kernel.h", ON_HOST | ON_DEVICE, "curand CURAND skipahead"},
+    {"mma.h", ON_HOST | ON_DEVICE, "wmma nvcuda half bfloat"},
+    {"cuda/", ON_HOST | ON_DEVICE, "cuda"},
+    {"cooperative_groups", ON_DEVICE, "cooperative_groups"},
+    {"cuda_pipeline", ON_DEVICE, NULL},
+    {"cuda_awbarrier", ON_DEVICE, NULL},
+    {"cub/cub.cuh", 0, "cub"},
+    {"cub/device/", 0, "cub"},
+    {"cub/", ON_DEVICE, "cub"},
+    {"thrust/", 0, "thrust"},
+    {"cublas", ON_HOST, "cublas CUBLAS Complex half"},
+    // Parts of cuda_runtime.h that warn, or fail, when included alone.
+    {"device_functions.h", 0, NULL},
+    {"math_functions.h", 0, NULL},
+    {"host_defines.h", 0, NULL},
+    {"device_atomic_functions.h", 0, NULL},
+    {"sm_", 0, NULL},
+};
+
+static const char c_headers[] =
+    "assert.h complex.h ctype.h dirent.h dlfcn.h errno.h fcntl.h fenv.h float.h getopt.h "
+    "inttypes.h limits.h locale.h malloc.h math.h memory.h omp.h pthread.h signal.h stdarg.h "
+    "stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h strings.h time.h unistd.h wchar.h "
+    "bits/stdc++.h";
+
+// Parts of the names that cudacell/special_math.h declares.
+static const char special_functions[] =
+    "airy bessel beta ellint expint hermite hyperg laguerre legendre neumann zeta";
+
+// Names of namespace std, by the libcu++ header that has them with the same meaning and layout.
+static const char *const borrowed_from_libcu[][2] = {
+    {"limits", "numeric_limits"},
+    {"array", "array"},
+    {"utility", "pair make_pair swap declval index_sequence make_index_sequence integer_sequence"},
+    {"type_traits",
+     "is_same is_same_v enable_if enable_if_t conditional conditional_t is_integral is_integral_v "
+     "is_floating_point is_floating_point_v is_signed is_signed_v is_unsigned is_unsigned_v "
+     "is_arithmetic is_arithmetic_v is_pointer is_pointer_v decay decay_t remove_cv remove_cv_t "
+     "remove_const remove_const_t remove_reference_t remove_pointer_t common_type common_type_t "
+     "make_unsigned make_unsigned_t make_signed_t integral_constant bool_constant true_type "
+     "false_type void_t"},
+};
+
+// By the macro of cudacell/device_math.h that completes them.
+static const char *const math_functions[][2] = {
+    {"UNARY", "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh "
+              "tanh asinh acosh atanh erf erfc tgamma lgamma floor ceil round trunc rint nearbyint "
+              "fabs"},
+    {"BINARY", "pow atan2 fmod hypot fmin fmax fdim copysign remainder"},
+    {"STD", "abs labs llabs fma ldexp frexp modf lround llround lrint isnan isinf isfinite signbit "
+            "sqrtf expf logf powf sinf cosf tanf tanhf fabsf fminf fmaxf floorf ceilf printf "
+            "memcpy memset malloc free"},
+};
+
+static const Header *find_header(Str name) {
+    static const Header other = {"", ON_HOST, NULL};
+    for (size_t i = 0; i < countof(cuda_headers); i++)
+        if (str_starts(name, cuda_headers[i].prefix)) return &cuda_headers[i];
+    return &other;
+}
+
+bool headers_are_for_host(Str name) {
+    return (find_header(name)->sides & ON_HOST) && !str_is(name, "nvToolsExt.h");
+}
+
+static bool is_needed(const Unit *unit, const Header *header) {
+    // These two are namespaces, and too common as parts of words.
+    if (header->needed_by && str_among(str_from(header->needed_by), "cub cuda"))
+        return unit_uses(unit, header->needed_by);
+    return !header->needed_by || unit_mentions(unit, header->needed_by);
+}
+
+bool headers_are_stable(const Toolchain *tools, Str name) {
+    if (str_among(name, c_headers) || str_starts(name, "sys/") ||
+        (!str_contains(name, ".") && !str_contains(name, "/")))
+        return true;
+    char *direct = alloc_printf("%s/%s", tools->cuda_include, name.data),
+         *nested = alloc_printf("%s/cccl/%s", tools->cuda_include, name.data);
+    bool found = file_is_regular(direct) || file_is_regular(nested);
+    free(direct);
+    free(nested);
+    return found;
+}
+
+void headers_write_host(const Unit *unit, const Toolchain *tools, Text *text) {
+    Buf *stable = &text->input->header;
+    bool all_stable = true, whole = unit->form == FORM_WHOLE;
+    buf_printf(stable, "#include <cudacell/%s.h>\n",
+               unit->is_program && !unit_uses(unit, "cudacell") ? "program" : "notebook");
+    vec_each (include, &unit->includes) {
+        // CUDA 13 moved this one, which most older programs name.
+        Str name = str_is(include->name.text, "nvToolsExt.h") ? str_from("nvtx3/nvToolsExt.h")
+                                                              : include->name.text;
+        const Header *header = find_header(name);
+        bool readable = whole || (header->sides & ON_HOST);
+        bool wanted = (whole && unit->is_program) || (readable && is_needed(unit, header));
+        if (!wanted) continue;
+        if (headers_are_stable(tools, name)) {
+            buf_printf(stable, "%s#include <%s>\n", include->macros.data, name.data);
+            continue;
+        }
+        all_stable = false;
+        // In a program, one that follows other code may need that code, and keeps its place.
+        if (unit->is_program && !include->leads && !include->macros.len) continue;
+        text_add_lines(text, "%s", include->macros.data);
+        text_add_tokens(text, (Tokens){&include->name, &include->name + 1});
+    }
+    // Another library's header may use them unseen.
+    if (!all_stable || unit_mentions(unit, special_functions))
+        buf_puts(stable, "#include <cudacell/special_math.h>\n");
+    if (unit_uses(unit, "cudacell")) text_add_lines(text, "#include <cudacell/data.h>");
+    text->input->reads_other_headers = !all_stable;
+}
+
+static bool includes(const Unit *unit, const char *prefix) {
+    vec_each (include, &unit->includes)
+        if (str_starts(include->name.text, prefix)) return true;
+    return false;
+}
+
+// NVRTC cannot read cub/cub.cuh, so each BlockReduce or WarpScan gets the header named after it.
+static void write_cub_parts(const Unit *unit, Text *text) {
+    static const char parts[] = "BlockAdjacentDifference BlockDiscontinuity BlockExchange "
+                                "BlockHistogram BlockLoad BlockMergeSort BlockRadixRank "
+                                "BlockRadixSort BlockReduce BlockRunLengthDecode BlockScan "
+                                "BlockShuffle BlockStore WarpExchange WarpLoad "
+                                "WarpMergeSort WarpReduce WarpScan WarpStore";
+    text_add_lines(text, "#include <cub/util_ptx.cuh>");
+    for (Str rest = str_from(parts); rest.len;) {
+        Str part = str_cut(&rest, ' ');
+        if (!map_get(&unit->words, part)) continue;
+        Buf file = {0};
+        for (size_t i = 0; i < part.len; i++)
+            buf_printf(&file, "%s%c", i && isupper(part.data[i]) ? "_" : "", tolower(part.data[i]));
+        text_add_lines(text, "#include <cub/%s/%s.cuh>", part.data[0] == 'B' ? "block" : "warp",
+                       buf_text(&file));
+        buf_free(&file);
+    }
+}
+
+// The headers of cuBLAS and cuFFT are for the host, but kernels use the types that they bring.
+static void write_library_types(const Unit *unit, Text *text) {
+    bool cublas = includes(unit, "cublas");
+    if (cublas && (unit_uses(unit, "half") || unit_mentions(unit, "__half half2")))
+        text_add_lines(text, "#include <cuda_fp16.h>");
+    if ((cublas || includes(unit, "cufft")) && unit_mentions(unit, "Complex cufft"))
+        text_add_lines(text, "#include <cuComplex.h>\n"
+                             "typedef float cufftReal;\n"
+                             "typedef double cufftDoubleReal;\n"
+                             "typedef cuComplex cufftComplex;\n"
+                             "typedef cuDoubleComplex cufftDoubleComplex;");
+}
+
+static bool names_std(const Unit *unit, Str word) {
+    if (!map_get(&unit->words, word)) return false;
+    vec_each (entry, &unit->entries) {
+        Tokens tokens = item_form(entry->item, FORM_DEVICE)->tokens;
+        for (const Token *at = tokens.begin; at + 2 < tokens.end; at++)
+            if (token_is(at, "std") && str_equal(at[2].text, word) &&
+                !(token_is(at - 1, "::") && token_is(at - 2, "cuda")))
+                return true;
+    }
+    return false;
+}
+
+static void write_math(const Unit *unit, Text *text) {
+    bool uses_std = unit_uses(unit, "std");
+    Buf lines = {0};
+    for (size_t i = 0; i < countof(math_functions); i++) {
+        const char *macro = math_functions[i][0];
+        if (!uses_std && strcmp(macro, "STD") == 0) continue;
+        for (Str rest = str_from(math_functions[i][1]); rest.len;) {
+            Str name = str_cut(&rest, ' ');
+            if (map_get(&unit->words, name))
+                buf_printf(&lines, "CUDACELL_%s(%.*s)\n", macro, STR_ARG(name));
+        }
+    }
+    if (uses_std || lines.len)
+        text_add_lines(text, "#include <cudacell/device_math.h>\n%s", buf_text(&lines));
+    buf_free(&lines);
+}
+
+static void write_borrowed_names(const Unit *unit, Text *text, Buf *declarations) {
+    for (size_t i = 0; unit_uses(unit, "std") && i < countof(borrowed_from_libcu); i++) {
+        for (Str rest = str_from(borrowed_from_libcu[i][1]); rest.len;) {
+            Str name = str_cut(&rest, ' ');
+            if (!names_std(unit, name)) continue;
+            text_add_lines(text, "#include <cuda/std/%s>", borrowed_from_libcu[i][0]);
+            buf_printf(declarations, "namespace std { using ::cuda::std::%.*s; }\n", STR_ARG(name));
+        }
+    }
+}
+
+void headers_write_device(const Unit *unit, Text *text) {
+    // libcu++ makes these long long. They must be long, as on the host, or a template instance
+    // named by the host would pick other specialisations here.
+    static const char wide_types[] = "int64_t uint64_t intptr_t uintptr_t intmax_t uintmax_t";
+    for (Str rest = str_from(wide_types), name; (name = str_cut(&rest, ' ')).len;)
+        text_add_lines(text, "#define %1$.*2$s libcu_%1$.*2$s", name.data, (int)name.len);
+    bool assertions = true;
+    vec_each (include, &unit->includes) {
+        Str name = include->name.text;
+        const Header *header = find_header(name);
+        if (str_contains(name, "assert"))
+            assertions = !str_contains(include->macros, "#define NDEBUG ");
+        if ((header->sides & ON_DEVICE) && is_needed(unit, header))
+            text_add_lines(text, "%s#include <%s>", include->macros.data, name.data);
+    }
+    if (includes(unit, "cub/cub.cuh") && unit_uses(unit, "cub")) write_cub_parts(unit, text);
+    write_library_types(unit, text);
+    Buf borrowed = {0};
+    write_borrowed_names(unit, text, &borrowed);
+    CompilerInput *input = text->input;
+    if (str_contains(buf_str(&input->code), "#include")) {
+        input->header = input->code;
+        input->code = (Buf){0};
+    }
+    text_add_lines(text, "#pragma nv_hdrstop\n%s", buf_text(&borrowed));
+    buf_free(&borrowed);
+    for (Str rest = str_from(wide_types), name; (name = str_cut(&rest, ' ')).len;)
+        text_add_lines(text, "#undef %.*s", STR_ARG(name));
+    // After CUDA's own headers, which define some of the same names without asking.
+    text_add_lines(text, "#include <cudacell/device.h>%s",
+                   assertions ? "" : "\n#undef assert\n#define assert(...) ((void)0)");
+    write_math(unit, text);
+}
+
+const char *headers_need_nvcc(const Unit *unit) {
+    static const char device_wide[] =
+        "DeviceReduce DeviceScan DeviceRadix DeviceSe DeviceHistogram DeviceMerge DevicePartition "
+        "DeviceRunLength DeviceAdjacent DeviceFor DeviceTransform DeviceCopy DeviceMemcpy "
+        "CachingDevice";
+    if (unit_uses(unit, "thrust") && includes(unit, "thrust/")) return "Thrust";
+    if (!unit_uses(unit, "cub") || !includes(unit, "cub/")) return NULL;
+    return unit_mentions(unit, device_wide) ? "device-wide CUB" : NULL;
+}
+
+bool headers_declare_function(Str name, FormKind form) {
+    static const char on_device[] =
+        "atomicAdd atomicSub atomicMin atomicMax atomicExch atomicCAS atomicAnd atomicOr atomicXor "
+        "__shfl_sync __shfl_up_sync __shfl_down_sync __shfl_xor_sync __ldg";
+    static const char on_both[] =
+        "min max rsqrt rsqrtf fmodf make_int2 make_int3 make_int4 make_uint2 make_uint3 make_uint4 "
+        "make_float2 make_float3 make_float4 make_double2 make_double3 make_uchar3 make_uchar4";
+    if (form != FORM_HOST && str_among(name, on_device)) return true;
+    for (size_t i = 0; i < countof(math_functions); i++)
+        if (str_among(name, math_functions[i][1])) return true;
+    return str_among(name, on_both);
+}

@@ -1,0 +1,20 @@
+// Which system headers each compiler is given. A notebook remembers every #include, but a heavy
+// one is read only by the cells whose code needs it.
+#pragma once
+
+#include "compile/toolchain.h"
+#include "emit/unit.h"
+
+// Writes the includes for the host compiler or nvcc. Those that change only with the toolchain go
+// to the input's header, and the rest to its code.
+void headers_write_host(const Unit *unit, const Toolchain *tools, Text *text);
+// Writes what stands in for them under NVRTC. The input gets a header only if it needs CUDA's own.
+void headers_write_device(const Unit *unit, Text *text);
+// Whether it is one of the C or C++ library, or of CUDA, and so changes only with the toolchain.
+bool headers_are_stable(const Toolchain *tools, Str name);
+// False for those that only nvcc or NVRTC can read.
+bool headers_are_for_host(Str name);
+// Whether the automatic headers have a function of this name that users commonly overload.
+bool headers_declare_function(Str name, FormKind form);
+// The library in use that only nvcc can compile, such as "Thrust", or NULL.
+const char *headers_need_nvcc(const Unit *unit);

@@ -1,0 +1,218 @@
+// Items for the host compiler. A kernel becomes a stub with the same signature, so that C++ itself
+// picks overloads, deduces templates and converts arguments; device code loses its body.
+#include "emit/rewriter.h"
+
+#include <ctype.h>
+
+#define DEVICE_HINTS "__noinline__ __launch_bounds__ __maxnreg__ __cluster_dims__"
+
+static bool drops_runtime_result(const Token *at) {
+    return at->kind == TOKEN_WORD && at->text.len > 4 && str_starts(at->text, "cuda") &&
+           isupper((unsigned char)at->text.data[4]) &&
+           !token_among(at, "cudaGetLastError cudaPeekAtLastError") && token_is(at + 1, "(") &&
+           token_is(token_skip(at + 1), ";");
+}
+
+static bool begins_operand(const Token *at) {
+    const Token *before = at - 1;
+    if (at->kind == TOKEN_WORD) return !token_among(before, ":: . -> template");
+    bool follows_operand = token_among(before, ") ] >") ||
+                           (before->kind == TOKEN_WORD && !token_among(before, "return else do"));
+    return token_among(at, ":: (") && !follows_operand;
+}
+
+// kernel<<<shape>>>(arguments) becomes (configure(shape), kernel(arguments)).
+static void rewrite_launch(Rewriter *rewriter, const Token *open, size_t callee_start) {
+    TokenVec callee = {0};
+    for (size_t i = callee_start; i < rewriter->out.len; i++)
+        vec_push(&callee, rewriter->out.items[i]);
+    rewriter->out.len = callee_start;
+    const Token *arguments = token_closer(open) + 1;
+    rewriter_add(rewriter, callee.len ? callee.items : open, "(::cudacell::configure(");
+    rewrite_host_code(rewriter, token_inside(open), false);
+    rewriter_add(rewriter, open, "),");
+    vec_each (token, &callee)
+        vec_push(&rewriter->out, *token);
+    rewrite_host_code(rewriter, (Tokens){arguments, token_skip(arguments)}, false);
+    rewriter_add(rewriter, token_closer(arguments), ")");
+    vec_free(&callee);
+}
+
+// Notebook variables are references in the generated code, which decltype would give away.
+static bool asks_variable_type(const Rewriter *rewriter, const Token *at) {
+    bool in_cell_body =
+        rewriter->item->kind == ITEM_STATEMENT || rewriter->item->kind == ITEM_VARIABLE;
+    return in_cell_body && token_is(at, "decltype") && at[1].partner == 2 &&
+           !token_is(at + 2, "auto");
+}
+
+// Copies one token or bracketed group, and returns the token after it.
+static const Token *copy_group(Rewriter *rewriter, const Token *at, const Token *end) {
+    if (token_opens_template(at) && token_closer(at) < end &&
+        token_among(token_closer(at) + 1, "<<< ::")) {
+        tokens_append(&rewriter->out, (Tokens){at, token_closer(at) + 1});
+        return token_closer(at) + 1;
+    }
+    vec_push(&rewriter->out, *at);
+    if (token_skip(at) == at + 1 || token_closer(at) >= end) return at + 1;
+    rewrite_host_code(rewriter, token_inside(at), token_is(at, "{"));
+    vec_push(&rewriter->out, *token_closer(at));
+    return token_skip(at);
+}
+
+void rewrite_host_code(Rewriter *rewriter, Tokens code, bool starts_statement) {
+    const Token *statement = starts_statement ? code.begin : code.end;
+    size_t operand = rewriter->out.len;
+    for (const Token *at = code.begin; at < code.end;) {
+        if (at == statement || begins_operand(at)) operand = rewriter->out.len;
+        if (token_is(at, "<<<") && rewriter->kind == FORM_HOST) {
+            rewrite_launch(rewriter, at, operand);
+            at = token_skip(token_skip(at));
+        } else if (at == statement && drops_runtime_result(at)) {
+            rewrite_host_code(rewriter, (Tokens){at, token_skip(at + 1)}, false);
+            rewriter_add(rewriter, at, ", ::cudacell::Dropped{\"%.*s\"}", STR_ARG(at->text));
+            at = token_skip(at + 1);
+        } else if (asks_variable_type(rewriter, at)) {
+            rewriter_add(rewriter, at, "::cudacell::Unbound<");
+            tokens_append(&rewriter->out, (Tokens){at, at + 4});
+            rewriter_add(rewriter, at, ">");
+            at += 4;
+        } else {
+            bool ends_head = token_among(at, "; { else do") || at->kind == TOKEN_PRAGMA ||
+                             (token_is(at, "(") && token_among(at - 1, "if for while"));
+            at = copy_group(rewriter, at, code.end);
+            if (starts_statement && ends_head) statement = at;
+        }
+    }
+}
+
+// Copies the parameters, naming those without a name, and appends the names to `names`.
+static void copy_named_parameters(Rewriter *rewriter, const Token *open, Buf *names) {
+    Context context = {.is_parameter = true};
+    Tokens list = token_inside(open);
+    vec_push(&rewriter->out, *open);
+    if (open->partner == 2 && token_is(list.begin, "void")) list.begin++;
+    for (int index = 0; list.begin < list.end; index++) {
+        Tokens parameter = take_list_element(&list);
+        Specifiers specifiers = specifiers_parse(parameter, context);
+        Declarator declarator = declarator_parse((Tokens){specifiers.specifiers.end, parameter.end},
+                                                 &specifiers, context);
+        Tokens type = {parameter.begin, declarator.full_name.begin};
+        tokens_append(&rewriter->out, type);
+        if (!declarator.name)
+            rewriter_add(rewriter, parameter.begin, "cudacell_parameter_%d", index);
+        tokens_append(&rewriter->out, (Tokens){type.end, list.begin});
+        Str name = declarator.name
+                       ? declarator.name->text
+                       : arena_printf(rewriter->item->arena, "cudacell_parameter_%d", index);
+        buf_printf(names, "%s::cudacell::pass<decltype(%.*s)>(%.*s)", index ? ", " : "",
+                   STR_ARG(name), STR_ARG(name));
+        if (tokens_find_outside(type, "...") < type.end) buf_puts(names, "...");
+    }
+    vec_push(&rewriter->out, *token_closer(open));
+}
+
+static void rewrite_kernel(Rewriter *rewriter, const Declaration *kernel) {
+    const Declarator *declarator = kernel->declarator;
+    const Token *keyword = tokens_find(kernel->tokens, "__global__");
+    const char *dropped = "static inline __inline__ __forceinline__ " DEVICE_HINTS;
+    rewriter_copy_without(rewriter, (Tokens){kernel->tokens.begin, keyword}, dropped);
+    // Weak, so that its address is read from a table that the worker can point at an older twin.
+    if (declarator->body) rewriter_add(rewriter, keyword, "__attribute__((weak, noipa))");
+    rewriter_copy_without(
+        rewriter,
+        (Tokens){keyword + 1, declarator->body ? declarator->parameters : kernel->tokens.end},
+        dropped);
+    if (!declarator->body) return;
+    Buf names = {0};
+    copy_named_parameters(rewriter, declarator->parameters, &names);
+    tokens_append(&rewriter->out, (Tokens){token_skip(declarator->parameters), declarator->body});
+    rewriter_add(rewriter, token_closer(declarator->parameters), "{ ::cudacell::launch(%s); }",
+                 buf_text(&names));
+    buf_free(&names);
+}
+
+// Copies what comes before the body, with `extra` first among the specifiers.
+static void copy_head(Rewriter *rewriter, const Declaration *function, const char *extra,
+                      const char *dropped) {
+    const Token *first = function->specifiers->specifiers.begin, *body = function->declarator->body;
+    while (token_is(first, "[") || token_is(first, "extern") || first->kind == TOKEN_LITERAL)
+        first = token_skip(first);
+    tokens_append(&rewriter->out, (Tokens){function->tokens.begin, first});
+    if (*extra) rewriter_add(rewriter, first, "%s", extra);
+    rewriter_copy_without(rewriter, (Tokens){first, body ? body : function->tokens.end}, dropped);
+}
+
+// The declaration stays, since host code may name it in a type, but a call is an error.
+static void rewrite_device_function(Rewriter *rewriter, const Declaration *function) {
+    const Token *body = function->declarator->body;
+    if (tokens_find((Tokens){function->tokens.begin, body ? body : function->tokens.end},
+                    "cooperative_groups cg cub nvcuda wmma"))
+        return;
+    bool constructs = declaration_is_constructor(function),
+         destroys = declaration_is_destructor(function);
+    bool harmless = !body || destroys || (constructs && body->partner == 1);
+    if (constructs && !harmless && !function->in_class) return;
+    char *extra = alloc_printf(
+        "%s%s", harmless ? "" : "__attribute__((error(\"" DEVICE_ONLY_MARK "\"), noipa)) ",
+        body && !function->in_class ? "inline" : "");
+    copy_head(rewriter, function, extra,
+              function->in_class ? "inline __inline__ __forceinline__ " DEVICE_HINTS
+                                 : "static inline __inline__ __forceinline__ " DEVICE_HINTS);
+    if (body)
+        rewriter_add(rewriter, body, "%s",
+                     harmless     ? "{}"
+                     : constructs ? ";"
+                                  : "{ __builtin_trap(); }");
+    free(extra);
+}
+
+static void rewrite_function(Rewriter *rewriter, const Declaration *function) {
+    unsigned specifies = function->specifiers->specifies;
+    const Token *body = function->declarator->body;
+    bool on_device = specifies & (SPECIFIES_DEVICE | SPECIFIES_GLOBAL);
+    if (!function->declarator->parameters || (rewriter->kind == FORM_WHOLE && on_device)) {
+        tokens_append(&rewriter->out, function->tokens);
+    } else if (specifies & SPECIFIES_GLOBAL) {
+        rewrite_kernel(rewriter, function);
+    } else if (on_device && !(specifies & (SPECIFIES_HOST | SPECIFIES_CONSTEXPR))) {
+        rewrite_device_function(rewriter, function);
+    } else {
+        // The local statics of an inline function have symbols, through which cells share them.
+        Tokens code = {body ? body : function->tokens.end, function->tokens.end};
+        bool exposes = !function->in_class && !item_is_main(rewriter->item) &&
+                       ((specifies & SPECIFIES_STATIC) || tokens_find(code, "static"));
+        bool is_inline = specifies & (SPECIFIES_INLINE | SPECIFIES_CONSTEXPR);
+        copy_head(rewriter, function, exposes && !is_inline ? "inline" : "",
+                  exposes ? "static __noinline__" : "__noinline__");
+        rewrite_host_code(rewriter, code, false);
+    }
+}
+
+// The host's name for a device variable is a symbol that the worker points at the real thing.
+static void rewrite_device_variable(Rewriter *rewriter) {
+    const Item *item = rewriter->item;
+    if (item->is_forward) return;
+    rewriter_add_model(rewriter);
+    rewriter_add(rewriter, item->declarator.name,
+                 "extern cudacell_model_%lx %.*s asm(\"" ABI_DEVICE_VARIABLE
+                 "%lx\") __attribute__((weak));",
+                 item->id, STR_ARG(item->name), item->id);
+}
+
+void rewrite_for_host(Rewriter *rewriter) {
+    Item *item = rewriter->item;
+    bool splits = rewriter->kind == FORM_HOST;
+    rewriter->rewrite_member = rewrite_function;
+    if (item->kind == ITEM_FUNCTION)
+        rewrite_function(rewriter, &(Declaration){item->tokens, &item->specifiers,
+                                                  &item->declarator, NULL, false});
+    else if (item->kind == ITEM_TYPE)
+        rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
+    else if (item->kind == ITEM_DEVICE_VARIABLE && splits)
+        rewrite_device_variable(rewriter);
+    else if (item->kind == ITEM_GLOBAL)
+        rewriter_copy_without(rewriter, item->tokens, "static");
+    else if (!splits || !item_specifies(item, SPECIFIES_SHARED))
+        rewrite_host_code(rewriter, item->tokens, item->kind == ITEM_STATEMENT);
+}

@@ -1,0 +1,75 @@
+#include "emit/names.h"
+
+#include "protocol/spelling.h"
+
+// The offset of the bracket that opens the group which ends the text.
+static size_t group_start(Str text, char open, char close) {
+    size_t at = text.len;
+    for (int depth = 0; at > 0;) {
+        at--;
+        depth += (text.data[at] == close) - (text.data[at] == open);
+        if (!depth) break;
+    }
+    return at;
+}
+
+// The demangler writes a function as a template argument "&(f(int))", which is not C++.
+static Str plain_function_arguments(Arena *arena, Str name) {
+    for (ptrdiff_t at; (at = str_find(name, "&(")) >= 0;) {
+        size_t end = (size_t)at + 2;
+        for (int depth = 1; end < name.len && depth; end++)
+            depth += (name.data[end] == '(') - (name.data[end] == ')');
+        Str function = str_slice(name, (size_t)at + 2, end - 1);
+        function.len = group_start(function, '(', ')');
+        if (str_ends(function, ">")) str_cut(&function, ' '); // a template's return type
+        name = arena_printf(arena, "%.*s%.*s%.*s", (int)at, name.data, STR_ARG(function),
+                            STR_ARG(str_slice(name, end, name.len)));
+    }
+    return name;
+}
+
+KernelSpelling names_read_stub(Arena *arena, Str symbol) {
+    Buf demangled = {0};
+    symbol_demangle(&demangled, symbol);
+    Str whole = arena_str(arena, buf_str(&demangled));
+    buf_free(&demangled);
+    Str name = str_ends(whole, ")") ? str_slice(whole, 0, group_start(whole, '(', ')')) : whole;
+    // In "void ns::f<int>", `start` is at ns, `last` at f and `end` at the <.
+    size_t end = str_ends(name, ">") ? group_start(name, '<', '>') : name.len, start = end,
+           last = end;
+    while (start > 0 && name.data[start - 1] != ' ')
+        start--;
+    while (last > start && name.data[last - 1] != ':')
+        last--;
+    return (KernelSpelling){
+        arena_str(arena, plain_function_arguments(arena, str_slice(name, start, name.len))),
+        str_slice(name, last, end), str_slice(whole, name.len, whole.len)};
+}
+
+Str names_overload(Arena *arena, const KernelSpelling *kernel) {
+    return arena_printf(arena, "(void(*)%.*s)%.*s", STR_ARG(kernel->parameters),
+                        STR_ARG(kernel->name));
+}
+
+Str names_qualified(Arena *arena, const Item *item, bool in_notebook) {
+    return arena_printf(arena, "%s%.*s%.*s", in_notebook ? NOTEBOOK_NAMESPACE "::" : "",
+                        STR_ARG(item_path(item)), STR_ARG(item->name));
+}
+
+Str names_address(Arena *arena, const Item *variable, bool in_notebook) {
+    return arena_printf(arena, "&%s", names_qualified(arena, variable, in_notebook).data);
+}
+
+Str names_variable_symbol(Arena *arena, const Item *variable, bool in_notebook) {
+    Str path = names_qualified(arena, variable, in_notebook);
+    bool has_c_linkage = false;
+    for (const Scope *scope = variable->scope; scope; scope = scope->outer)
+        has_c_linkage |= !scope->name.len;
+    if (has_c_linkage || !str_contains(path, ":")) return variable->name;
+    Str symbol = str_from("_ZN");
+    for (; path.len; path = str_slice(path, 1, path.len)) {
+        Str part = str_cut(&path, ':');
+        symbol = arena_printf(arena, "%s%zu%.*s", symbol.data, part.len, STR_ARG(part));
+    }
+    return arena_printf(arena, "%sE", symbol.data);
+}

@@ -1,0 +1,105 @@
+#include "emit/rewriter.h"
+
+void rewriter_add(Rewriter *rewriter, const Token *place, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    Str text = arena_vprintf(rewriter->item->arena, format, args);
+    va_end(args);
+    vec_push(&rewriter->out, (Token){.text = text,
+                                     .source = place->source,
+                                     .offset = place->offset,
+                                     .kind = TOKEN_GENERATED,
+                                     .spaced = true});
+}
+
+void rewriter_copy_without(Rewriter *rewriter, Tokens tokens, const char *words) {
+    for (const Token *at = tokens.begin, *next; at < tokens.end; at = next) {
+        next = token_skip(at) < tokens.end ? token_skip(at) : tokens.end;
+        if (!token_among(at, words))
+            tokens_append(&rewriter->out, (Tokens){at, next});
+        else if (skip_attributes(at) != at)
+            next = token_skip(next);
+        else if (token_is(at, "extern") && next->kind == TOKEN_LITERAL)
+            next++;
+    }
+}
+
+static const Token *copy_member(Rewriter *rewriter, Tokens rest, const Token *class_name) {
+    const Token *at = rest.begin;
+    bool label = token_among(at, "public private protected") && token_is(at + 1, ":");
+    if (label || at->kind == TOKEN_PRAGMA || token_is(at, ";")) {
+        tokens_append(&rewriter->out, (Tokens){at, at + 1 + label});
+        return at + 1 + label;
+    }
+    Specifiers specifiers = specifiers_parse(rest, (Context){0});
+    Declarator declarator =
+        declarator_parse((Tokens){specifiers.specifiers.end, rest.end}, &specifiers, (Context){0});
+    Tokens tokens = {at, declarator.body ? declarator.tokens.end
+                                         : skip_past_semicolon(declarator.tokens.end, rest.end)};
+    bool is_function = declarator.parameters && !(specifiers.specifies & SPECIFIES_TYPEDEF);
+    if (is_function || (specifiers.specifies & SPECIFIES_STATIC))
+        rewriter->rewrite_member(
+            rewriter, &(Declaration){tokens, &specifiers, &declarator, class_name, true});
+    else
+        rewriter_copy_type(rewriter, tokens, &specifiers);
+    return tokens.end;
+}
+
+void rewriter_copy_type(Rewriter *rewriter, Tokens tokens, const Specifiers *specifiers) {
+    if (specifiers->class_body && !token_is(specifiers->class_key, "enum")) {
+        tokens_append(&rewriter->out, (Tokens){tokens.begin, specifiers->class_body + 1});
+        Tokens members = token_inside(specifiers->class_body);
+        while (members.begin < members.end)
+            members.begin = copy_member(rewriter, members, specifiers->class_name);
+        tokens.begin = members.end;
+    }
+    tokens_append(&rewriter->out, tokens);
+}
+
+void rewriter_add_model(Rewriter *rewriter) {
+    const Item *item = rewriter->item;
+    const Declarator *declarator = &item->declarator;
+    bool deduced = declarator->initializer && item_type_is_deduced(item);
+    rewriter_add(rewriter, item->tokens.begin, "%s",
+                 !deduced                        ? "typedef"
+                 : rewriter->kind == FORM_DEVICE ? "static __device__"
+                                                 : "__attribute__((unused)) static");
+    rewriter_copy_without(
+        rewriter, (Tokens){item->tokens.begin, declarator->full_name.begin},
+        "static extern inline __device__ __constant__ __managed__ alignas __align__");
+    Str name = arena_printf(item->arena, "cudacell_%s_%lx", deduced ? "value" : "model", item->id);
+    const Token *place = declarator->name;
+    rewriter_add(rewriter, place, "%s", name.data);
+    tokens_append(&rewriter->out,
+                  (Tokens){declarator->full_name.end, deduced || !declarator->initializer
+                                                          ? declarator->tokens.end
+                                                          : declarator->initializer});
+    rewriter_add(rewriter, place, ";");
+    if (deduced)
+        rewriter_add(rewriter, place, "typedef decltype(%s) cudacell_model_%lx;", name.data,
+                     item->id);
+}
+
+Tokens rewriter_finish(Rewriter *rewriter) {
+    // Tokens came and went, so the distances between brackets no longer hold.
+    vec_each (token, &rewriter->out)
+        token->partner = 0;
+    return tokens_freeze(&rewriter->out, rewriter->item->arena);
+}
+
+bool declaration_is_destructor(const Declaration *function) {
+    return function->declarator->name && token_is(function->declarator->name - 1, "~");
+}
+
+bool declaration_is_constructor(const Declaration *function) {
+    return !function->specifiers->has_type && !declaration_is_destructor(function) &&
+           !token_is(function->declarator->name, "operator");
+}
+
+bool declaration_is_virtual(const Declaration *function) {
+    const Declarator *declarator = function->declarator;
+    Tokens qualifiers = {token_skip(declarator->parameters),
+                         declarator->body ? declarator->body : declarator->tokens.end};
+    return (function->specifiers->specifies & SPECIFIES_VIRTUAL) ||
+           tokens_find(qualifiers, "override final");
+}

@@ -1,0 +1,21 @@
+// Writes tokens as source, with #line directives that keep each on the line where it was typed.
+#pragma once
+
+#include "compile/input.h"
+
+typedef struct {
+    CompilerInput *input;
+    uint64_t id; // labels the tokens written next
+    const Token *previous;
+    const Source *source; // with `label` and `line`, where the compiler believes it is
+    uint64_t labelled_id;
+    Str label;
+    uint32_t line;
+    size_t line_start;
+} Text;
+
+void text_add_tokens(Text *text, Tokens tokens);
+// Code of ours, on the current line.
+void text_printf(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Whole lines, such as directives.
+void text_add_lines(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,221 @@
+// A hint follows the compiler's own error and never replaces it, as it is only a guess from the
+// word that the error points at.
+#include "engine/advice.h"
+
+#include "notebook/variables.h"
+
+enum { MOST_ERRORS = 10 };
+
+static const struct {
+    const char *member, *attribute;
+} removed_properties[] = {
+    {"clockRate", "cudaDevAttrClockRate"},
+    {"memoryClockRate", "cudaDevAttrMemoryClockRate"},
+    {"computeMode", "cudaDevAttrComputeMode"},
+    {"deviceOverlap", "cudaDevAttrAsyncEngineCount"},
+    {"kernelExecTimeoutEnabled", "cudaDevAttrKernelExecTimeout"},
+    {"singleToDoublePrecisionPerfRatio", "cudaDevAttrSingleToDoublePrecisionPerfRatio"},
+    {"maxTexture1DLinear", "cudaDevAttrMaxTexture1DLinearWidth"},
+    {"cooperativeMultiDeviceLaunch", "cudaDevAttrCooperativeLaunch"},
+};
+
+static bool hint_removed(Buf *out, Str word, Causes causes) {
+    for (size_t i = 0; i < countof(removed_properties) && (causes & CAUSE_DEVICE_PROPERTIES); i++) {
+        if (!str_is(word, removed_properties[i].member)) continue;
+        buf_printf(
+            out,
+            "CUDA 13 removed cudaDeviceProp::%s; use cudaDeviceGetAttribute(&value, %s, device)",
+            removed_properties[i].member, removed_properties[i].attribute);
+    }
+    if (str_is(word, "cudaThreadSynchronize"))
+        buf_puts(out, "CUDA 13 removed cudaThreadSynchronize; use cudaDeviceSynchronize");
+    if (str_among(word, "__shfl __shfl_up __shfl_down __shfl_xor __ballot __any __all"))
+        buf_printf(
+            out,
+            "current GPUs need %.*s_sync, which takes a mask of lanes, such as 0xffffffff, first",
+            STR_ARG(word));
+    return out->len > 0;
+}
+
+static bool hint_variable(Buf *out, const JobCells *job, Str word, bool in_device_code) {
+    const Notebook *notebook = job->notebook;
+    const NotebookVariable *variable =
+        notebook_variable(notebook->outer ? notebook->outer : notebook, word);
+    const Items *items = notebook_find(notebook, SIDE_HOST, word);
+    ItemKind kind = items ? vec_last(items)->kind : ITEM_STATEMENT;
+    if (in_device_code &&
+        (variable || map_get(&job->declared, word) || kind == ITEM_VARIABLE || kind == ITEM_GLOBAL))
+        buf_printf(out,
+                   "'%.*s' is a host variable, which device code cannot use; pass it as an "
+                   "argument, or make it constexpr or __device__",
+                   STR_ARG(word));
+    else if (!variable)
+        return false;
+    else if (job->kind == JOB_PROGRAM && !items)
+        buf_printf(out,
+                   "'%.*s' is a notebook variable; a cell with main() runs in a process of its "
+                   "own, without them",
+                   STR_ARG(word));
+    else if (variable->state == VARIABLE_LOST)
+        buf_printf(out, "'%.*s' was lost when the worker was replaced; run %s again", STR_ARG(word),
+                   variable->cell_name.data);
+    else if (job->kind == JOB_CELL && !variable_is_usable(notebook, variable))
+        buf_printf(out, "'%.*s' was dropped, as its type has changed; run %s again", STR_ARG(word),
+                   variable->cell_name.data);
+    return out->len > 0;
+}
+
+static bool stands_in_device_code(const JobCells *job, const Token *token) {
+    vec_each (cell, &job->notebook->cells) {
+        vec_each (item, &(*cell)->sides[SIDE_DEVICE]->items) {
+            Tokens tokens = (*item)->tokens;
+            if (tokens.begin->source == token->source && tokens.begin->offset <= token->offset &&
+                token->offset <= tokens.end[-1].offset)
+                return (*item)->kind == ITEM_FUNCTION && item_has_device_code(*item);
+        }
+    }
+    return false;
+}
+
+static void find_hint(Buf *out, const JobCells *job, const Diagnostic *error) {
+    Str word = error->token ? error->token->text : str_from("");
+    bool in_device_code =
+        error->token && (error->from_device || stands_in_device_code(job, error->token));
+    if (hint_removed(out, word, error->causes) || hint_variable(out, job, word, in_device_code))
+        return;
+    const Items *items = notebook_find(job->notebook, SIDE_HOST, word);
+    if (in_device_code && items && vec_last(items)->kind == ITEM_FUNCTION &&
+        !item_has_device_code(vec_last(items)))
+        buf_printf(out,
+                   "'%.*s' is a host function, which device code cannot call; mark it __device__, "
+                   "or __host__ __device__",
+                   STR_ARG(word));
+    else if (in_device_code &&
+             str_among(word, "rand srand cout endl vector string exit fopen fprintf puts time"))
+        buf_printf(out, "'%.*s' belongs to the host's library, which device code cannot use",
+                   STR_ARG(word));
+    else if (error->causes & CAUSE_RUN_TIME_SIZE)
+        buf_puts(out, "an array that lasts between cells needs a constant size; make the size "
+                      "const, or use std::vector");
+    else if (error->causes & CAUSE_UNDEFINED_ON_DEVICE)
+        buf_puts(out, "a device function is declared but not defined, or a host constructor is "
+                      "used in device code");
+}
+
+// Some errors come from our own devices, and need saying in the user's terms.
+static void reword(Diagnostic *error, const Includes *includes) {
+    Str message = buf_str(&error->message);
+    Buf better = {0};
+    if (error->causes & CAUSE_HOST_CALLS_DEVICE) {
+        str_cut(&message, '\'');
+        Str function = str_cut(&message, '\'');
+        buf_printf(&better,
+                   "'%.*s' is a __device__ function, which host code cannot call; mark it __host__ "
+                   "__device__",
+                   STR_ARG(function));
+        buf_free(&error->message);
+        error->message = better;
+    }
+    vec_each (include, includes) {
+        if (!error->token && str_starts(buf_str(&error->message), include->name.text.data))
+            error->token = &include->name;
+    }
+}
+
+void advice_fail(const JobBuild *built, const JobCells *job, const Labels *labels,
+                 Failure *failure) {
+    failure_set(failure, FAILURE_COMPILE, "%s", "");
+    Buf hint = {0}, given = {0};
+    size_t count = 0;
+    vec_each (error, &built->diagnostics) {
+        if (!error->is_error || count++ >= MOST_ERRORS) continue;
+        reword(error, &built->plans[SIDE_HOST].unit.includes);
+        diagnostic_render(&failure->message, error);
+        find_hint(&hint, job, error);
+        if (hint.len && !strstr(buf_text(&given), hint.data))
+            buf_printf(&failure->message, "hint: %s\n", hint.data);
+        buf_add(&given, buf_str(&hint));
+        buf_truncate(&hint, 0);
+    }
+    if (count > MOST_ERRORS)
+        buf_printf(&failure->message, "... and %zu more errors\n", count - MOST_ERRORS);
+    const Build *failed = built->host.output.succeeded ? &built->device : &built->host;
+    if (!count) labels_translate(labels, failed->output.log, &failure->message);
+    buf_free(&hint);
+    buf_free(&given);
+}
+
+static bool is_own(const JobCells *job, const Token *token) {
+    Span span = job->code->span;
+    if (token->source == span.source)
+        return token->offset >= span.start && token->offset < span.end;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        vec_each (source, &job->code->sides[side]->text.sources)
+            if (*source == token->source) return true;
+    return false;
+}
+
+// A launch that still matches the older kernel would run that one.
+static void note_kernel_overloads(const JobCells *job, Buf *out) {
+    vec_each (own, &job->code->sides[SIDE_HOST]->items) {
+        const Items *namesakes = item_is_kernel(*own) && (*own)->declarator.body
+                                     ? notebook_find(job->notebook, SIDE_HOST, (*own)->name)
+                                     : NULL;
+        const Item *oldest = namesakes ? namesakes->items[0] : NULL;
+        if (oldest && oldest->age < (*own)->age && item_is_kernel(oldest) &&
+            oldest->declarator.body && !item_specifies(*own, SPECIFIES_SPECIALIZATION) &&
+            str_equal(item_path(oldest), item_path(*own)))
+            buf_printf(
+                out,
+                "note: the kernel '%.*s' of %s has other parameters, and stays beside this one\n",
+                STR_ARG(oldest->name), oldest->tokens.begin->source->name);
+    }
+}
+
+void advice_warnings(const JobBuild *built, const JobCells *job, Buf *out) {
+    buf_add(out, buf_str(&job->code->sides[SIDE_HOST]->text.warnings));
+    vec_each (warning, &built->diagnostics) {
+        if (!warning->is_error && warning->token && is_own(job, warning->token) &&
+            !(warning->causes & CAUSE_GENERATED_CODE))
+            diagnostic_render(out, warning);
+    }
+    if (job->kind == JOB_CELL) note_kernel_overloads(job, out);
+}
+
+static bool looks_like_python(Str line) {
+    Str after = line, first = str_cut(&after, ' ');
+    if (str_among(first, "def class for while if with") && str_ends(line, ":")) return true;
+    bool imports = str_among(first, "import pip") ||
+                   (str_is(first, "from") && str_contains(after, " import "));
+    return (imports || str_starts(line, "print(")) && !str_ends(line, ";");
+}
+
+void advice_suspect_python(Span code, Failure *failure) {
+    if (failure->kind != FAILURE_COMPILE) return;
+    for (Str rest = span_text(code); rest.len;) {
+        Str line = str_trim(str_cut(&rest, '\n'));
+        if (!looks_like_python(line)) continue;
+        buf_puts(&failure->message,
+                 str_contains(line, "nvcc4jupyter")
+                     ? "hint: nvcc4jupyter's magics are built in. In place of set_defaults, "
+                       "`%options FLAGS` sets compiler flags for all cells\n"
+                     : "hint: this looks like Python, and this kernel runs CUDA C/C++; choose a "
+                       "Python kernel for it\n");
+        return;
+    }
+}
+
+void advice_explain_link_error(Failure *failure) {
+    static const char marker[] = "undefined symbol: ";
+    ptrdiff_t at = str_find(buf_str(&failure->message), marker);
+    if (at < 0) return;
+    Buf spelled = {0}, name = {0};
+    symbol_demangle(&spelled, str_from(failure->message.data + at + strlen(marker)));
+    hide_generated_names(&name, buf_str(&spelled));
+    failure_set(
+        failure, FAILURE_LINK,
+        "'%s' is declared but not defined\nDefine it, or name its library with %%options -l.",
+        buf_text(&name));
+    buf_free(&spelled);
+    buf_free(&name);
+}

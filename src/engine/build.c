@@ -1,0 +1,252 @@
+// Splitting the code between g++ and NVRTC is tried first, as it is many times faster. nvcc gets
+// the code whole when planning finds that it must, or when the errors may come from the split.
+#include "engine/build.h"
+
+#include "emit/emit.h"
+#include "engine/libraries.h"
+#include "engine/route.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const JobCells *job;
+    const BuildSettings *settings;
+    const LoadedDeviceCode *loaded;
+    Failure *failure;
+} Attempt;
+
+void job_build_free(JobBuild *built, Compiler *compiler) {
+    arena_free(&built->arena);
+    diagnostics_free(&built->diagnostics);
+    object_free(&built->object);
+    build_free(compiler, &built->host);
+    build_free(compiler, &built->device);
+    device_code_free(&built->device_code);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        plan_free(&built->plans[side]);
+    *built = (JobBuild){0};
+}
+
+// A function's statics and a header's globals stay one object until what they belong to changes.
+static void add_statics(JobBuild *built, const JobCells *job, const BuildSettings *settings) {
+    vec_each (symbol, &built->object.writable) {
+        bool describes_type = str_starts(*symbol, "_ZT"); // a vtable or a typeinfo
+        if (job->kind == JOB_PROGRAM || !str_contains(*symbol, NOTEBOOK_NAMESPACE) ||
+            describes_type)
+            continue;
+        Buf spelled = {0};
+        symbol_demangle(&spelled, *symbol);
+        Reach reach = {.notebook = job->notebook, .form = FORM_HOST};
+        // A local static's own name is no definition's.
+        bool is_local = str_starts(*symbol, "_ZZ") || str_starts(*symbol, "_ZGVZ");
+        if (is_local && strrchr(spelled.data, ':'))
+            buf_truncate(&spelled, (size_t)(strrchr(spelled.data, ':') - spelled.data));
+        reach_add_text(&reach, buf_str(&spelled));
+        list_push(&built->arena, &built->request.statics,
+                  (StaticLink){*symbol, reach_hash(&reach) + options_hash(settings->options)});
+        reach_free(&reach);
+        buf_free(&spelled);
+    }
+}
+
+static void collect_diagnostics(JobBuild *built, const Build *build, bool from_device) {
+    if (build->finished)
+        diagnostics_parse(&built->diagnostics, build->output.log, &build->input, from_device);
+}
+
+static bool start_device_build(JobBuild *built, const BuildSettings *settings, Failure *failure) {
+    DeviceCode *code = &built->device_code;
+    if (!code->is_needed) return true;
+    if (!plan_check_flaws(&code->plan, failure)) return false;
+    built->device.input.labels = &settings->compiler->labels;
+    emit_for_nvrtc(&code->plan.unit, &built->device.input);
+    return device_build_start(settings->compiler, &built->device, device_code_names(code),
+                              settings->options, settings->target, failure);
+}
+
+static bool finish_host_build(JobBuild *built, const BuildSettings *settings, Failure *failure) {
+    if (!host_build_finish(settings->compiler, &built->host, settings->frontend, failure))
+        return false;
+    return !built->host.output.succeeded ||
+           object_read(&built->object, built->host.output.binary) ||
+           failure_set(failure, FAILURE_COMPILE,
+                       "a kernel's instance cannot be named from outside its function");
+}
+
+static bool runs_nothing(const JobBuild *built) {
+    const Unit *unit = &built->plans[SIDE_HOST].unit;
+    return !unit->is_program && !unit->run.steps.len;
+}
+
+static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *settings,
+                   Failure *failure) {
+    if (!device_build_finish(settings->compiler, &built->device, settings->frontend, failure))
+        return false;
+    Build *device = &built->device;
+    // A device function that is only declared so far may be defined in the next cell.
+    if (device->started && !device->output.succeeded && runs_nothing(built) &&
+        (causes_in_nvrtc_log(device->output.log) & CAUSE_UNDEFINED_ON_DEVICE)) {
+        build_free(settings->compiler, device);
+        device_code_free(&built->device_code);
+    }
+    collect_diagnostics(built, device, true);
+    collect_diagnostics(built, &built->host, false);
+    if (!built->host.output.succeeded || (device->started && !device->output.succeeded))
+        return false;
+    built->is_compiled = true;
+    RunRequest *request = &built->request;
+    request->is_program = job->kind == JOB_PROGRAM;
+    request->binds_lazily = runs_nothing(built);
+    request->initializer_bytes = built->object.initializer_bytes;
+    add_statics(built, job, settings);
+    return (runs_nothing(built) || libraries_find(&built->object, settings, &built->arena,
+                                                  &request->libraries, failure)) &&
+           device_code_describe(&built->device_code, device->started ? device : NULL, request,
+                                failure);
+}
+
+static bool build_split(JobBuild *built, const JobCells *job, const BuildSettings *settings,
+                        Failure *failure) {
+    Plan *host = &built->plans[SIDE_HOST];
+    DeviceCode *code = &built->device_code;
+    plan_host(host, job, FORM_HOST, SIDE_HOST);
+    bool in_parallel = device_code_guess_kernels(code, host);
+    device_code_plan(code, host, true);
+    built->needs_nvcc = plan_needs_nvcc(host);
+    if (!built->needs_nvcc && code->is_needed) built->needs_nvcc = plan_needs_nvcc(&code->plan);
+    if (built->needs_nvcc || !plan_check_flaws(host, failure)) return false;
+    emit_for_host(&host->unit, &settings->compiler->tools, &built->host.input);
+    if (!host_build_start(settings->compiler, &built->host, settings->options, failure))
+        return false;
+    if ((in_parallel && !start_device_build(built, settings, failure)) ||
+        !finish_host_build(built, settings, failure))
+        return false;
+    device_code_list_kernels(code, &built->object);
+    if (!in_parallel) {
+        device_code_plan(code, host, true);
+        if (!start_device_build(built, settings, failure)) return false;
+    }
+    return finish(built, job, settings, failure);
+}
+
+static bool build_with_nvcc(JobBuild *built, const JobCells *job, const BuildSettings *settings,
+                            Failure *failure) {
+    const char *reason = built->nvcc_reason;
+    if (!settings->compiler->tools.nvcc)
+        return failure_set(failure, FAILURE_SETUP,
+                           "%s needs nvcc, which was not found; " REMEDY_NVCC, reason);
+    Options options;
+    options_copy(&options, settings->options);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        plan_host(&built->plans[side], job, FORM_WHOLE, side);
+    emit_for_nvcc(&built->plans[SIDE_HOST].unit, &built->plans[SIDE_DEVICE].unit,
+                  &settings->compiler->tools, &built->host.input);
+    bool launches_on_device = false;
+    vec_each (item, &built->plans[SIDE_DEVICE].reach.items) {
+        launches_on_device |= item_launches_on_device(*item);
+        if ((*item)->kind == ITEM_DEVICE_VARIABLE && job->kind == JOB_CELL)
+            list_push(&built->arena, &built->request.copied_variables, (*item)->id);
+    }
+    options.relocatable |= launches_on_device;
+    if (built->request.copied_variables.len)
+        device_code_plan(&built->device_code, &built->plans[SIDE_HOST], false);
+    bool ok = !launches_on_device || settings->target.is_gpu || runs_nothing(built) ||
+              failure_set(failure, FAILURE_UNSUPPORTED,
+                          "dynamic parallelism needs a GPU: the CPU executor cannot launch a "
+                          "kernel from a kernel");
+    ok = ok && plan_check_flaws(&built->plans[SIDE_HOST], failure) &&
+         nvcc_build_start(settings->compiler, &built->host, &options, settings->target, failure) &&
+         start_device_build(built, settings, failure) &&
+         finish_host_build(built, settings, failure) && finish(built, job, settings, failure);
+    options_free(&options);
+    return ok;
+}
+
+// A function that has the very signature of a system one cannot overload it, and hides it instead.
+static bool hide_conflicts(const JobBuild *built, Notebook *notebook) {
+    bool found = false;
+    vec_each (diagnostic, &built->diagnostics) {
+        const Token *token = diagnostic->token;
+        const Unit *unit =
+            diagnostic->from_device ? &built->device_code.plan.unit : &built->plans[SIDE_HOST].unit;
+        if (!diagnostic->is_error || !token || !(diagnostic->causes & CAUSE_CONFLICT)) continue;
+        vec_each (name, &unit->overloads) {
+            Str line =
+                source_line(token->source, source_position(token->source, token->offset).line);
+            if (!memmem(line.data, line.len, name->data, name->len) ||
+                map_get(&notebook->hiding_functions, *name))
+                continue;
+            map_put(&notebook->hiding_functions, arena_str(&notebook->arena, *name), notebook);
+            found = true;
+        }
+    }
+    return found;
+}
+
+static void restart(JobBuild *built, const Attempt *attempt) {
+    const BuildSettings *settings = attempt->settings;
+    job_build_free(built, settings->compiler);
+    built->host.input.labels = &settings->compiler->labels;
+    built->device_code = (DeviceCode){.job = attempt->job,
+                                      .loaded = attempt->loaded,
+                                      .options_hash = options_hash(settings->options)};
+}
+
+// With a reason for nvcc, or else split.
+static bool build_by_route(JobBuild *built, const Attempt *attempt, const char *nvcc_reason) {
+    Failure *failure = attempt->failure;
+    bool ok;
+    do {
+        restart(built, attempt);
+        snprintf(built->nvcc_reason, sizeof built->nvcc_reason, "%s", nvcc_reason);
+        ok = *nvcc_reason ? build_with_nvcc(built, attempt->job, attempt->settings, failure)
+                          : build_split(built, attempt->job, attempt->settings, failure);
+    } while (!ok && !failure->kind && hide_conflicts(built, attempt->job->notebook));
+    return ok;
+}
+
+// `may_retry` lets nvcc try what the others refused.
+static bool build_by_best_route(JobBuild *built, const Attempt *attempt, bool may_retry) {
+    if (attempt->settings->options->relocatable) return build_by_route(built, attempt, "-rdc");
+    if (build_by_route(built, attempt, "")) return true;
+    char reason[sizeof built->nvcc_reason];
+    if (built->needs_nvcc)
+        snprintf(reason, sizeof reason, "%s", built->needs_nvcc);
+    else if (may_retry && route_nvcc_may_accept(built, attempt->settings, attempt->failure))
+        route_describe_refusal(built, attempt->failure, reason, sizeof reason);
+    else
+        return false;
+    failure_clear(attempt->failure);
+    return build_by_route(built, attempt, reason);
+}
+
+// Whether the program names something of the notebook's that it does not define itself. With
+// `declared_only`, only the names of its forward declarations count.
+static bool could_import(const JobCells *job, bool declared_only) {
+    const Notebook *program = job->notebook;
+    vec_each (item, &job->code->sides[SIDE_HOST]->items) {
+        if (declared_only && !(*item)->is_forward) continue;
+        Tokens words = declared_only ? (*item)->declarator.full_name : (*item)->tokens;
+        for (const Token *at = words.begin; at < words.end; at++) {
+            const Items *own = definitions_find(&program->definitions[SIDE_HOST], at->text);
+            if (at->kind == TOKEN_WORD && (!own || vec_last(own)->is_forward) &&
+                !token_among(at, NAMELESS_ITEMS " " DIRECTIVE_ITEMS) &&
+                notebook_find(program->outer, SIDE_HOST, at->text))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool job_build(JobBuild *built, const JobCells *job, const BuildSettings *settings,
+               const LoadedDeviceCode *loaded, Failure *failure) {
+    Attempt attempt = {job, settings, loaded, failure};
+    if (job->kind == JOB_CELL || !could_import(job, false))
+        return build_by_best_route(built, &attempt, true);
+    // A program is tried alone first, so that a local name which the notebook also has cannot
+    // change it.
+    if (!could_import(job, true) && build_by_best_route(built, &attempt, false)) return true;
+    if (failure->kind) return false;
+    job->notebook->imports = job->notebook->outer;
+    return build_by_best_route(built, &attempt, true);
+}

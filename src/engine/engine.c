@@ -1,0 +1,267 @@
+// The engine's lifetime, its device and its settings. job.c runs the cells.
+#include "engine/engine_state.h"
+
+#include "emit/emit.h"
+#include "notebook/variables.h"
+
+#include <limits.h>
+
+Engine *engine_new(void) {
+    return alloc_zeroed(sizeof(Engine));
+}
+
+static Compiler *open_compiler(Engine *engine) {
+    if (!engine->is_open) compiler_open(&engine->compiler);
+    engine->is_open = true;
+    return &engine->compiler;
+}
+
+Toolchain *engine_toolchain(Engine *engine) {
+    return &open_compiler(engine)->tools;
+}
+
+char *engine_scratch_path(Engine *engine, const char *extension, Failure *failure) {
+    return compiler_scratch_path(open_compiler(engine), extension, failure);
+}
+
+static bool engine_open(Engine *engine, Failure *failure) {
+    open_compiler(engine);
+    const char *mode = getenv("CUDACELL_DEVICE");
+    if (!engine->has_choice && mode && *mode &&
+        !device_mode_parse(str_from(mode), &engine->choice.mode))
+        return failure_set(failure, FAILURE_USAGE,
+                           "CUDACELL_DEVICE is '%s'; it must be auto, gpu or cpu", mode);
+    engine->has_choice = true;
+    return toolchain_check(&engine->compiler.tools, failure);
+}
+
+// The next cell meets any failure again, and can show it.
+static bool start_spare(Engine *engine) {
+    Failure ignored = {0};
+    bool ok = engine_open(engine, &ignored) &&
+              standby_start(&engine->standby, &engine->compiler.tools, &engine->choice, &ignored);
+    failure_clear(&ignored);
+    return ok;
+}
+
+void engine_warm_up(Engine *engine) {
+    if (start_spare(engine)) compiler_warm_up(&engine->compiler, emit_usual_header());
+}
+
+void engine_prepare(Engine *engine) {
+    // First, so that the new context does not compete with the old one for memory.
+    standby_collect(&engine->standby);
+    bool needs_worker = engine->expects_program || !engine->worker.process.pid;
+    if (engine->device_name && needs_worker) start_spare(engine);
+    standby_collect(&engine->standby); // the spare that it replaced, if any
+}
+
+void engine_make_room(Engine *engine) {
+    // Until the notebook has a worker, the spare stands in for it.
+    if (engine->worker.process.pid) standby_retire(&engine->standby, &engine->standby.spare);
+    standby_collect(&engine->standby);
+}
+
+void engine_free(Engine *engine) {
+    worker_dismiss(&engine->worker); // so that it ends while the others do
+    standby_stop(&engine->standby);
+    worker_stop(&engine->worker);
+    loaded_device_code_free(&engine->loaded);
+    notebook_free(&engine->notebook);
+    options_free(&engine->options);
+    if (engine->is_open) compiler_close(&engine->compiler);
+    free(engine->device_name);
+    free(engine);
+}
+
+BuildSettings engine_settings(Engine *engine, const Options *options, Frontend *frontend) {
+    return settings_make(&engine->compiler, options,
+                         (Target){engine->device.is_gpu, engine->device.architecture}, frontend);
+}
+
+static void adopt_device(Engine *engine, Frontend *frontend) {
+    const Greeting *greeting = &engine->standby.spare.greeting;
+    engine->device_name = str_copy(greeting->name);
+    engine->device = (DeviceInfo){greeting->is_gpu, engine->device_name, greeting->architecture};
+    Str why = greeting->obstacle;
+    if (why.len)
+        frontend_printf(
+            frontend, STREAM_ERR,
+            "note: %s, so kernels run on the CPU executor; its timings are not GPU times\n",
+            why.data);
+    // Later workers must not quietly land on another device.
+    engine->choice.mode = engine->device.is_gpu ? DEVICE_GPU : DEVICE_CPU;
+}
+
+// Code is built for the notebook's device, and results are labelled with it.
+static bool check_same_device(const Engine *engine, WorkerLink *worker, Failure *failure) {
+    Str found = worker->greeting.name;
+    if (!engine->device_name || str_is(found, engine->device_name)) return true;
+    failure_set(failure, FAILURE_NO_DEVICE,
+                "the environment now selects the %s, and this notebook uses the %s; undo the "
+                "change, or restart the kernel",
+                found.data, engine->device_name);
+    worker_stop(worker);
+    return false;
+}
+
+bool engine_await_greeting(Engine *engine, WorkerLink *worker, Execution *execution) {
+    Failure *failure = execution->failure;
+    if (worker_await_greeting(worker, execution->frontend, failure))
+        return check_same_device(engine, worker, failure);
+    if (failure->kind == FAILURE_NO_DEVICE && engine->choice.mode == DEVICE_GPU)
+        failure_set(failure, FAILURE_NO_DEVICE,
+                    "no GPU can be used: %s\n`%%device cpu`, or CUDACELL_DEVICE=auto, runs the "
+                    "notebook on the CPU executor.",
+                    buf_text(&failure->message));
+    return false;
+}
+
+bool engine_await_worker(Engine *engine, Execution *execution) {
+    WorkerLink *worker = &engine->worker;
+    if (worker->greeting.has_device && subprocess_ended(&worker->process)) {
+        Buf lost = {0};
+        engine_drop_worker(engine, &lost);
+        if (lost.len)
+            frontend_printf(execution->frontend, STREAM_ERR,
+                            "note: the worker process ended between cells. %s\n", lost.data);
+        buf_free(&lost);
+    }
+    if (!worker->process.pid && !standby_take(&engine->standby, worker, &engine->compiler.tools,
+                                              &engine->choice, execution->failure))
+        return false;
+    // Any spare that is left was for a program. It can end while this cell compiles.
+    standby_retire(&engine->standby, &engine->standby.spare);
+    return engine_await_greeting(engine, worker, execution);
+}
+
+const DeviceInfo *engine_device(Engine *engine, Execution *execution) {
+    if (engine->device_name) return &engine->device;
+    Standby *standby = &engine->standby;
+    if (!engine_open(engine, execution->failure) ||
+        !standby_start(standby, &engine->compiler.tools, &engine->choice, execution->failure) ||
+        !engine_await_greeting(engine, &standby->spare, execution))
+        return NULL;
+    adopt_device(engine, execution->frontend);
+    return &engine->device;
+}
+
+void engine_drop_worker(Engine *engine, Buf *sentence) {
+    worker_dismiss(&engine->worker);
+    worker_stop(&engine->worker);
+    Buf names = {0};
+    variables_lose(&engine->notebook, &names);
+    loaded_device_code_list_variables(&engine->loaded, &names);
+    loaded_device_code_free(&engine->loaded);
+    if (names.len)
+        buf_printf(sentence, "Definitions are kept, but these variables are lost: %s.", names.data);
+    buf_free(&names);
+}
+
+void engine_sweep_variables(Engine *engine, Execution *execution) {
+    Frontend *frontend = execution->frontend;
+    Arena arena = {0};
+    Buf notes = {0};
+    variables_drop_changed(&engine->notebook, &notes);
+    Generations unused =
+        frontend->interrupted ? (Generations){0} : variables_take_unused(&engine->notebook, &arena);
+    if (unused.len && engine->worker.greeting.has_device) {
+        Ending ending = worker_destroy(&engine->worker, unused,
+                                       &(Relay){frontend, &engine->compiler.labels, NULL, &arena});
+        if (ending.failure)
+            buf_printf(&notes, "warning: the destructor of a replaced variable failed: %s\n",
+                       ending.error.text.data);
+        if (ending.is_fatal) engine_drop_worker(engine, &notes);
+    }
+    if (notes.len) frontend->write(frontend, STREAM_ERR, buf_str(&notes));
+    buf_free(&notes);
+    arena_free(&arena);
+}
+
+static bool parse_device(Str device, DeviceChoice *choice) {
+    *choice = str_is(device, "cpu") ? (DeviceChoice){DEVICE_CPU, 0} : (DeviceChoice){DEVICE_GPU, 0};
+    if (str_among(device, "cpu gpu")) return true;
+    char *end = NULL;
+    long index = strtol(device.data, &end, 10);
+    choice->index = (int)index;
+    return !*end && index >= 0 && index <= INT_MAX;
+}
+
+bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf *lost) {
+    DeviceChoice choice;
+    if (!parse_device(device, &choice))
+        return failure_set(execution->failure, FAILURE_USAGE,
+                           "%%device takes a GPU's number or cpu; not '%s'", device.data);
+    if (!engine_open(engine, execution->failure)) return false;
+    if (engine->device_name && choice.mode == engine->choice.mode &&
+        choice.index == engine->choice.index)
+        return true;
+    // The old worker goes only once the new one is known to work.
+    WorkerLink fresh = {0};
+    if (!worker_start(&fresh, &engine->compiler.tools, &choice, execution->failure) ||
+        !worker_await_greeting(&fresh, execution->frontend, execution->failure)) {
+        worker_stop(&fresh);
+        return false;
+    }
+    engine_drop_worker(engine, lost);
+    standby_stop(&engine->standby);
+    engine->standby.spare = fresh;
+    engine->choice = choice;
+    free(engine->device_name);
+    adopt_device(engine, execution->frontend);
+    BuildSettings settings = engine_settings(engine, &engine->options, execution->frontend);
+    notebook_refresh(&engine->notebook, &settings.queries);
+    return true;
+}
+
+const Options *engine_options(const Engine *engine) {
+    return &engine->options;
+}
+
+// Unless `keep`, they are only tried.
+static bool force_macros(Notebook *notebook, const BuildSettings *settings, Str macros, bool keep,
+                         Failure *failure) {
+    bool ok = !macros.len || notebook_add_text(notebook, &settings->queries, CELL_FORCED,
+                                               "%options", macros, failure);
+    notebook_settle(notebook, &settings->queries,
+                    keep ? notebook->cells.len - notebook->settled : 0);
+    return ok;
+}
+
+bool engine_set_options(Engine *engine, Execution *execution, const char *const *flags,
+                        bool reset) {
+    Options options = {0};
+    if (!reset) options_copy(&options, &engine->options);
+    size_t old_macros = options.macros.len;
+    if (!options_add(&options, flags, execution->failure) || !engine_device(engine, execution)) {
+        options_free(&options);
+        return false;
+    }
+    BuildSettings settings = engine_settings(engine, &options, execution->frontend);
+    Str macros = str_slice(buf_str(&options.macros), old_macros, options.macros.len);
+    Notebook *notebook = &engine->notebook;
+    // The old macros go only once the new ones are known to be good.
+    bool ok = !reset || force_macros(notebook, &settings, macros, false, execution->failure);
+    if (ok && reset) notebook_remove_forced_cells(notebook, &settings.queries);
+    ok = ok && force_macros(notebook, &settings, macros, true, execution->failure);
+    options_free(ok ? &engine->options : &options);
+    if (ok) engine->options = options;
+    engine_sweep_variables(engine, execution);
+    return ok;
+}
+
+void engine_reset(Engine *engine) {
+    Buf lost = {0};
+    engine_drop_worker(engine, &lost);
+    notebook_free(&engine->notebook);
+    options_free(&engine->options);
+    buf_free(&lost);
+}
+
+const Notebook *engine_notebook(const Engine *engine) {
+    return &engine->notebook;
+}
+
+Source *engine_find_source(const Engine *engine, Str name) {
+    return labels_find(&engine->compiler.labels, name);
+}

@@ -1,0 +1,82 @@
+// Runs CUDA C++ against the notebook's definitions and variables: builds it, hands it to a worker,
+// and relays what happens. The magics are written on top of this.
+#pragma once
+
+#include "base/frontend.h"
+#include "compile/options.h"
+#include "compile/toolchain.h"
+#include "protocol/worker.h"
+#include "source/source.h"
+
+typedef struct Engine Engine;
+
+// What every step of one cell shares.
+typedef struct {
+    Frontend *frontend;
+    Failure *failure;
+    Str cell_id;
+    bool nvcc_noted; // the cell has said that it uses nvcc
+} Execution;
+
+typedef struct {
+    bool is_gpu;
+    const char *name; // "NVIDIA H100 80GB HBM3", or "CPU executor"
+    int architecture; // 90 for compute capability 9.0
+} DeviceInfo;
+
+// A name that is a compile-time constant during one job, in place of any macro, constant or
+// variable of the notebook with that name.
+typedef struct {
+    Str name, value;
+} JobConstant;
+
+// An empty span means that the part is absent.
+typedef struct {
+    Span code;                    // a notebook cell, or a program when it defines main
+    const char *const *arguments; // a program's argv after its name, ending in NULL; may be NULL
+    const char *const *flags; // nvcc-style flags for this job alone, ending in NULL; may be NULL
+
+    Check check_with;
+
+    MeasureRequest measure; // zeroed for a plain run
+    Arena *arena;           // receives what the measurement points to
+    Buf *events;            // receives a profile's events; may be NULL
+    // The instrument may run the code many times: its variables are local and do not last, and
+    // the values of its expression statements are kept from the optimiser and never shown.
+    bool repeated;
+    Span setup, check;  // statements, and a condition
+    const Span *values; // numeric expressions, evaluated in floating point so that none overflows
+    size_t value_count;
+    const JobConstant *constants;
+    size_t constant_count;
+} Job;
+
+Engine *engine_new(void);
+// Starts the helper processes without waiting for them.
+void engine_warm_up(Engine *engine);
+// For a pause between cells: starts the worker that the next one is likely to need.
+void engine_prepare(Engine *engine);
+// Before other code gets the GPU: ends the workers that hold a share of it for nothing.
+void engine_make_room(Engine *engine);
+void engine_free(Engine *engine);
+
+// The device that cells run on, or NULL with the failure set. Valid until the next call.
+const DeviceInfo *engine_device(Engine *engine, Execution *execution);
+
+// Builds and runs a job. `measurement` may be NULL; an interrupted job can fail and still have one.
+bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement);
+
+// Switches to "cpu", or to the GPU with that number. Variables are lost; `lost` gets a sentence.
+bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf *lost);
+const Options *engine_options(const Engine *engine);
+// Adds nvcc-style flags, ending in NULL, from now on. With `reset` the earlier ones go first.
+bool engine_set_options(Engine *engine, Execution *execution, const char *const *flags, bool reset);
+// Forgets every name, and frees all device memory.
+void engine_reset(Engine *engine);
+const struct Notebook *engine_notebook(const Engine *engine);
+// The cell or file that device code's line information calls `name`, or NULL. It is borrowed.
+Source *engine_find_source(const Engine *engine, Str name);
+// What was found on this machine, which may be incomplete.
+Toolchain *engine_toolchain(Engine *engine);
+// A new path in a folder that goes with the engine. The caller frees it; NULL with the failure set.
+char *engine_scratch_path(Engine *engine, const char *extension, Failure *failure);

@@ -1,0 +1,34 @@
+// The engine's insides, for the files of engine/.
+#pragma once
+
+#include "engine/build.h"
+#include "engine/engine.h"
+#include "engine/standby.h"
+
+struct Engine {
+    bool is_open; // the toolchain has been looked for
+    Compiler compiler;
+    Options options;
+    Notebook notebook;
+
+    bool has_choice;
+    DeviceChoice choice;
+    DeviceInfo device; // valid once `device_name` is set
+    char *device_name;
+
+    WorkerLink worker;       // runs notebook cells
+    LoadedDeviceCode loaded; // what that worker has
+    Standby standby;
+    bool expects_program; // the last code to run was one
+};
+
+// The settings for a build with these options. The device must be known.
+BuildSettings engine_settings(Engine *engine, const Options *options, Frontend *frontend);
+// Fails unless the worker has started, and on the notebook's device.
+bool engine_await_greeting(Engine *engine, WorkerLink *worker, Execution *execution);
+// Gives the notebook a worker if it has none, and waits for it.
+bool engine_await_worker(Engine *engine, Execution *execution);
+// Ends the notebook's worker. Appends a sentence on what went with it, if anything did.
+void engine_drop_worker(Engine *engine, Buf *sentence);
+// Destroys the values of variables that were replaced or dropped.
+void engine_sweep_variables(Engine *engine, Execution *execution);

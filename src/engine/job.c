@@ -1,0 +1,227 @@
+// The path of one job, as a list of calls:
+//
+//     job_cells_read    its text becomes cells on trial, and it is a notebook cell or a program
+//     job_build         what those reach is compiled, and a request for the worker is filled
+//     worker_run        a worker loads and runs it, while its output is relayed
+//     notebook_settle   what lasts is kept, and the rest is taken back
+#include "engine/engine_state.h"
+
+#include "base/file.h"
+#include "engine/advice.h"
+#include "engine/locate.h"
+#include "engine/sanitizer.h"
+#include "notebook/variables.h"
+
+#include <errno.h>
+#include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
+
+typedef struct {
+    Engine *engine;
+    Execution *execution;
+    const Job *job;
+    BuildSettings settings;
+    JobCells cells;
+    JobBuild built;
+    Ending ending;
+    Arena *arena; // holds the ending
+} Run;
+
+static void tell(const Run *run, Buf *notes) {
+    Frontend *frontend = run->execution->frontend;
+    if (notes->len) frontend->write(frontend, STREAM_ERR, buf_str(notes));
+    buf_free(notes);
+}
+
+static bool build(Run *run, const LoadedDeviceCode *loaded) {
+    Execution *execution = run->execution;
+    JobBuild *built = &run->built;
+    nvtxRangePushA("compile");
+    bool ok = job_build(built, &run->cells, &run->settings, loaded, execution->failure);
+    nvtxRangePop();
+    if (!ok) {
+        if (!execution->failure->kind)
+            advice_fail(built, &run->cells, &run->engine->compiler.labels, execution->failure);
+        return false;
+    }
+    Buf notes = {0};
+    if (*built->nvcc_reason && !execution->nvcc_noted)
+        buf_printf(&notes, "note: built with nvcc, which is slower, for %s\n", built->nvcc_reason);
+    execution->nvcc_noted |= notes.len > 0;
+    advice_warnings(built, &run->cells, &notes);
+    tell(run, &notes);
+    return true;
+}
+
+static RunRequest make_request(const Run *run, const char *object_path) {
+    const Job *job = run->job;
+    const Source *source = job->code.source;
+    RunRequest request = run->built.request;
+    request.label = str_from(source->name);
+    request.object_path = str_from(object_path);
+    request.check = job->check_with;
+    request.measure = job->measure;
+    request.value_count = job->value_count;
+    list_push(run->arena, &request.arguments, str_from(source->is_file ? source->name : "./cell"));
+    for (size_t i = 0; job->arguments && job->arguments[i]; i++)
+        list_push(run->arena, &request.arguments, str_from(job->arguments[i]));
+    return request;
+}
+
+// The worker's text, with names and a place that the user knows.
+static void translate(const Run *run, Buf *out, const Incident *incident, const char *object_path) {
+    const Labels *labels = &run->engine->compiler.labels;
+    labels_translate(labels, incident->text, out);
+    locate_message(out, incident, object_path, labels, run->execution->frontend);
+}
+
+static void report_ending(const Run *run, const char *object_path) {
+    const Ending *ending = &run->ending;
+    Failure *failure = run->execution->failure;
+    if (ending->warning.text.len) {
+        Buf said = {0};
+        translate(run, &said, &ending->warning, object_path);
+        frontend_printf(run->execution->frontend, STREAM_ERR, "warning: %.*s\n",
+                        STR_ARG(str_trim(buf_str(&said))));
+        buf_free(&said);
+    }
+    if (!ending->failure) return;
+    failure_set(failure, ending->failure, "%s", "");
+    translate(run, &failure->message, &ending->error, object_path);
+    if (ending->failure == FAILURE_LINK) advice_explain_link_error(failure);
+}
+
+static void run_object(Run *run, WorkerLink *worker, const char *path) {
+    Compiler *compiler = &run->engine->compiler;
+    engine_make_room(run->engine);
+    labels_assign(&compiler->labels, 0, run->job->code.source);
+    Relay relay = {run->execution->frontend, &compiler->labels, run->job->events, run->arena};
+    compiler_pause_background(compiler, run->job->measure.instrument != INSTRUMENT_NONE);
+    run->ending = worker_run(worker, make_request(run, path), &relay);
+    compiler_pause_background(compiler, false);
+    report_ending(run, path);
+}
+
+static void execute(Run *run, WorkerLink *worker) {
+    Failure *failure = run->execution->failure;
+    // A new file each time, since the loader would hand back an object that it already has.
+    char *path = compiler_scratch_path(&run->engine->compiler, ".so", failure);
+    if (!path) return;
+    if (file_write(path, run->built.host.output.binary))
+        run_object(run, worker, path);
+    else
+        failure_set(failure, FAILURE_SETUP, "cannot write %s: %s", path, strerror(errno));
+    unlink(path);
+    free(path);
+}
+
+static void replace_worker(Run *run) {
+    Engine *engine = run->engine;
+    Buf *message = &run->execution->failure->message, lost = {0};
+    engine_drop_worker(engine, &lost);
+    if (message->len && !str_ends(buf_str(message), "\n")) buf_putc(message, '\n');
+    buf_printf(message, "The worker process was replaced. %s",
+               lost.len ? lost.data : "Definitions are kept.");
+    buf_free(&lost);
+}
+
+static void run_in_notebook(Run *run) {
+    Engine *engine = run->engine;
+    if (run->job->check_with && engine->device.is_gpu) {
+        failure_set(run->execution->failure, FAILURE_UNSUPPORTED,
+                    "on a GPU, %%%%sanitize needs a cell with main(); `%%device cpu` checks "
+                    "notebook cells too");
+        return;
+    }
+    engine->expects_program = false;
+    if (!engine_await_worker(engine, run->execution) || !build(run, &engine->loaded)) return;
+    execute(run, &engine->worker);
+    Buf notes = {0};
+    if (run->ending.is_loaded) device_code_record(&run->built.device_code, &engine->loaded, &notes);
+    tell(run, &notes);
+    if (run->cells.lasting)
+        variables_record(&engine->notebook, run->cells.code,
+                         &run->built.plans[SIDE_HOST].unit.run.steps, run->ending.variables);
+    if (run->ending.is_fatal) replace_worker(run);
+}
+
+// A program's worker has no device code to begin with.
+static const LoadedDeviceCode nothing_loaded;
+
+// Under compute-sanitizer, which has to start the worker itself.
+static void run_checked_program(Run *run) {
+    Engine *engine = run->engine;
+    Frontend *frontend = run->execution->frontend;
+    Failure *failure = run->execution->failure;
+    Sanitizer sanitizer = {0};
+    if (!sanitizer_prepare(&sanitizer, &engine->compiler, check_name(run->job->check_with),
+                           failure))
+        return;
+    WorkerLink worker = {.launcher = sanitizer.launcher.items};
+    if (worker_start(&worker, &engine->compiler.tools, &engine->choice, failure) &&
+        build(run, &nothing_loaded)) {
+        if (engine_await_greeting(engine, &worker, run->execution)) execute(run, &worker);
+        sanitizer_conclude(&sanitizer, &worker, &engine->compiler.labels, frontend, failure);
+    }
+    worker_stop(&worker);
+    sanitizer_free(&sanitizer);
+}
+
+static void run_as_program(Run *run) {
+    Engine *engine = run->engine;
+    Failure *failure = run->execution->failure;
+    if (run->job->check_with && engine->device.is_gpu) {
+        run_checked_program(run);
+        return;
+    }
+    engine->expects_program = true;
+    Toolchain *tools = &engine->compiler.tools;
+    WorkerLink worker = {0};
+    // Started first, so that it makes its context while the code compiles. It is taken only
+    // afterwards, so that a compile error does not waste it.
+    if (standby_start(&engine->standby, tools, &engine->choice, failure) &&
+        build(run, &nothing_loaded) &&
+        standby_take(&engine->standby, &worker, tools, &engine->choice, failure) &&
+        engine_await_greeting(engine, &worker, run->execution))
+        execute(run, &worker);
+    standby_retire(&engine->standby, &worker);
+}
+
+static void run_job(Run *run) {
+    Engine *engine = run->engine;
+    Str new_macros =
+        str_slice(buf_str(&run->settings.options->macros), engine->options.macros.len, SIZE_MAX);
+    notebook_refresh(&engine->notebook, &run->settings.queries);
+    bool is_read = job_cells_read(&run->cells, run->job, &engine->notebook, new_macros,
+                                  &run->settings, run->execution),
+         is_cell = run->cells.kind == JOB_CELL;
+    if (is_read && is_cell) run_in_notebook(run);
+    if (is_read && !is_cell) run_as_program(run);
+    size_t kept = run->ending.is_loaded ? run->cells.lasting : 0;
+    job_build_free(&run->built, &engine->compiler);
+    job_cells_free(&run->cells);
+    if (!is_cell) return;
+    BuildSettings lasting = engine_settings(engine, &engine->options, run->execution->frontend);
+    notebook_settle(&engine->notebook, &lasting.queries, kept);
+    engine_sweep_variables(engine, run->execution);
+}
+
+bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement) {
+    Failure *failure = execution->failure;
+    Arena scratch = {0};
+    Options options;
+    options_copy(&options, &engine->options);
+    Run run = {.engine = engine,
+               .execution = execution,
+               .job = job,
+               .arena = measurement ? job->arena : &scratch};
+    if (options_add(&options, job->flags, failure) && engine_device(engine, execution)) {
+        run.settings = engine_settings(engine, &options, execution->frontend);
+        run_job(&run);
+    }
+    if (failure->kind) advice_suspect_python(job->code, failure);
+    if (measurement) *measurement = run.ending.measurement;
+    options_free(&options);
+    arena_free(&scratch);
+    return !failure->kind;
+}

@@ -1,0 +1,137 @@
+// A program does not see the notebook's macros, so the kind must be known before the text is read
+// in earnest. The raw text nearly always tells. Only when it misleads, as when main comes from a
+// header or stands under `#if 0`, is the text read a second time, as the other kind.
+#include "engine/job_cells.h"
+
+#include "emit/constants.h"
+#include "source/cell.h"
+
+typedef struct {
+    JobCells *cells;
+    const Job *job;
+    Notebook *notebook; // the user's
+    Str new_macros;
+    const BuildSettings *settings;
+    const Execution *execution;
+} Reader;
+
+static Cell *add_span(const Reader *reader, CellKind kind, Span span, Str id) {
+    return notebook_add(reader->cells->notebook, &reader->settings->queries, kind, span, id,
+                        reader->execution->failure);
+}
+
+static bool add_text(const Reader *reader, CellKind kind, const char *name, Str text) {
+    return !text.len || notebook_add_text(reader->cells->notebook, &reader->settings->queries, kind,
+                                          name, text, reader->execution->failure);
+}
+
+// A template, or a set of overloads, is no value: only a macro can stand for it.
+static bool names_functions(const Notebook *notebook, const JobConstant *constant) {
+    const Items *items = notebook_find(notebook, SIDE_HOST, constant->value);
+    return items && vec_last(items)->kind == ITEM_FUNCTION &&
+           (items->len > 1 || item_specifies(vec_last(items), SPECIFIES_TEMPLATE));
+}
+
+static ConstantStyle style_of(const Notebook *notebook, const JobConstant *constant) {
+    if (names_functions(notebook, constant) ||
+        macros_latest(&notebook->macros[SIDE_HOST], constant->name, NULL))
+        return CONSTANT_AS_MACRO;
+    Arena arena = {0};
+    Tokens value = tokens_from_text(constant->value, &arena);
+    bool is_type = (token_is_builtin_type(value.begin) || token_is_system_scalar(value.begin) ||
+                    notebook_kind_of((void *)notebook, constant->value) == NAME_TYPE) &&
+                   !tokens_find(value, "( {");
+    arena_free(&arena);
+    return is_type ? CONSTANT_AS_TYPE : CONSTANT_AS_VALUE;
+}
+
+// Those that name functions are not forced, so that an older template's parameter of the same name
+// is left alone.
+static bool add_constants(const Reader *reader, bool naming_functions) {
+    const Notebook *notebook = reader->cells->notebook;
+    Buf text = {0};
+    for (size_t i = 0; i < reader->job->constant_count; i++) {
+        const JobConstant *constant = &reader->job->constants[i];
+        if (names_functions(notebook, constant) == naming_functions)
+            emit_constant(&text, style_of(notebook, constant), constant->name, constant->value);
+    }
+    bool ok =
+        add_text(reader, naming_functions ? CELL_CODE : CELL_FORCED, "--sweep", buf_str(&text));
+    buf_free(&text);
+    return ok;
+}
+
+static bool add_statement(const Reader *reader, Span span, const Cell **cell) {
+    return !span_text(span).len || (*cell = add_span(reader, CELL_STATEMENT, span, str_from("")));
+}
+
+static bool add_cells(const Reader *reader, Str macros, CellKind kind) {
+    JobCells *cells = reader->cells;
+    const Job *job = reader->job;
+    if (!add_text(reader, CELL_FORCED, "flags", macros) || !add_constants(reader, true) ||
+        !(cells->code = add_span(reader, kind, job->code, reader->execution->cell_id)))
+        return false;
+    // What was written for one setting of a sweep or a flag does not outlast it.
+    if (!macros.len && !job->constant_count)
+        cells->lasting = cells->notebook->cells.len - cells->notebook->settled;
+    bool ok = add_constants(reader, false) && add_statement(reader, job->setup, &cells->setup) &&
+              add_statement(reader, job->check, &cells->check);
+    for (size_t i = 0; ok && i < job->value_count; i++) {
+        vec_push(&cells->values, add_span(reader, CELL_STATEMENT, job->values[i], str_from("")));
+        ok = vec_last(&cells->values) != NULL;
+    }
+    return ok;
+}
+
+static bool read_as(const Reader *reader, JobKind kind) {
+    JobCells *cells = reader->cells;
+    *cells =
+        (JobCells){.kind = kind, .notebook = reader->notebook, .repeated = reader->job->repeated};
+    if (kind == JOB_CELL) return add_cells(reader, reader->new_macros, CELL_CODE);
+    cells->notebook = alloc_zeroed(sizeof(Notebook));
+    *cells->notebook =
+        (Notebook){.outer = reader->notebook, .next_age = reader->notebook->next_age};
+    return add_cells(reader, buf_str(&reader->settings->options->macros), CELL_PROGRAM);
+}
+
+static JobKind kind_found(const JobCells *cells) {
+    vec_each (item, &cells->code->sides[SIDE_HOST]->items)
+        if (item_is_main(*item)) return JOB_PROGRAM;
+    return JOB_CELL;
+}
+
+static void find_declared(JobCells *cells) {
+    vec_each (item, &cells->code->sides[SIDE_HOST]->items) {
+        if ((*item)->kind == ITEM_VARIABLE)
+            vec_each (name, &(*item)->names)
+                map_put(&cells->declared, *name, *item);
+    }
+}
+
+bool job_cells_read(JobCells *cells, const Job *job, Notebook *notebook, Str new_macros,
+                    const BuildSettings *settings, const Execution *execution) {
+    Reader reader = {cells, job, notebook, new_macros, settings, execution};
+    if (!read_as(&reader, cell_defines_main(job->code) ? JOB_PROGRAM : JOB_CELL)) return false;
+    JobKind kind = kind_found(cells);
+    if (kind != cells->kind) {
+        job_cells_free(cells);
+        notebook_settle(notebook, &settings->queries, 0);
+        if (!read_as(&reader, kind)) return false;
+    }
+    if (kind_found(cells) != kind)
+        return failure_set(
+            execution->failure, FAILURE_COMPILE,
+            "main() is defined by one of the notebook's macros, which do not reach a program");
+    if (kind == JOB_CELL && !job->repeated) find_declared(cells);
+    return true;
+}
+
+void job_cells_free(JobCells *cells) {
+    if (cells->kind == JOB_PROGRAM) {
+        notebook_free(cells->notebook);
+        free(cells->notebook);
+    }
+    vec_free(&cells->values);
+    map_free(&cells->declared);
+    *cells = (JobCells){0};
+}

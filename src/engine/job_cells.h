@@ -1,0 +1,27 @@
+// The first step of a job: its text is read into cells, which settles what kind of job it is.
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/settings.h"
+
+typedef enum {
+    JOB_CELL,    // runs in the notebook's worker, and what it defines lasts
+    JOB_PROGRAM, // defines main, and has a notebook and a worker of its own
+} JobKind;
+
+// Empty when zeroed.
+typedef struct {
+    JobKind kind;
+    Notebook *notebook;               // has these cells on trial
+    const Cell *code, *setup, *check; // the last two may be NULL
+    Cells values;
+    size_t lasting; // how many of the cells on trial are to stay once the code has run
+    bool repeated;
+    Map declared; // the names of the variables that the code will make, to their last declaration
+} JobCells;
+
+// `new_macros` are the directives of the job's own flags. Whatever the outcome, job_cells_free is
+// due, and for JOB_CELL so is settling the notebook.
+bool job_cells_read(JobCells *cells, const Job *job, Notebook *notebook, Str new_macros,
+                    const BuildSettings *settings, const Execution *execution);
+void job_cells_free(JobCells *cells);

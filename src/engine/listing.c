@@ -1,0 +1,286 @@
+// A listing is a module of its own, planned from the latest definitions and compiled to a cubin
+// even where there is no GPU. The figures are read from what ptxas says while it assembles.
+#include "engine/listing.h"
+
+#include "compile/ptx.h"
+#include "emit/emit.h"
+#include "engine/engine_state.h"
+
+// A kernel's definition, or an expression that names an instance of a template.
+typedef struct {
+    Str name, instance;
+    Item *item;
+} Root;
+
+typedef struct {
+    Engine *engine;
+    Execution *execution;
+    Arena *arena;
+    Options options;
+    Target target;
+    JobCells job;
+    Vec(Root) roots;
+    Plan plan;
+    Build build;
+    Buf omitted; // a line for each kernel that is left out
+} Lister;
+
+static Str for_user(Arena *arena, Str generated) {
+    Buf name = {0};
+    hide_generated_names(&name, generated);
+    Str kept = arena_str(arena, buf_str(&name));
+    buf_free(&name);
+    return kept;
+}
+
+// Whether the expression, which may begin with a cast that picks an overload, is of that template.
+static bool is_instance_of(Arena *arena, Str expression, Str qualified_name) {
+    return str_contains(
+        expression,
+        arena_printf(arena, NOTEBOOK_NAMESPACE "::%.*s<", STR_ARG(qualified_name)).data);
+}
+
+// NVRTC reads the expression outside the notebook's namespace, and without its macros.
+static Str qualify_arguments(Lister *lister, Str arguments) {
+    const Notebook *notebook = &lister->engine->notebook;
+    Tokens tokens = tokens_from_text(arguments, lister->arena);
+    Buf text = {0};
+    for (const Token *at = tokens.begin; at < tokens.end; at++) {
+        const Macro *macro = macros_latest(&notebook->macros[SIDE_DEVICE], at->text, NULL);
+        if (at->spaced) buf_putc(&text, ' ');
+        if (!token_is(at - 1, "::") && notebook_find(notebook, SIDE_DEVICE, at->text))
+            buf_puts(&text, NOTEBOOK_NAMESPACE "::");
+        tokens_spell(&text, macro ? macro->body : (Tokens){at, at + 1});
+    }
+    Str kept = arena_str(lister->arena, buf_str(&text));
+    buf_free(&text);
+    return kept;
+}
+
+static void add_instance(Lister *lister, Str expression) {
+    vec_each (root, &lister->roots)
+        if (str_equal(root->instance, expression)) return;
+    vec_push(&lister->roots, (Root){for_user(lister->arena, expression), expression, NULL});
+}
+
+static void add_template(Lister *lister, Str name, Str arguments) {
+    if (arguments.len) {
+        add_instance(lister, arena_printf(lister->arena, NOTEBOOK_NAMESPACE "::%s%s", name.data,
+                                          qualify_arguments(lister, arguments).data));
+        return;
+    }
+    bool used = false;
+    const Map *known = &lister->engine->loaded.versions;
+    for (size_t i = 0; i < known->cap; i++) {
+        if (!known->slots[i].value || !is_instance_of(lister->arena, known->slots[i].key, name))
+            continue;
+        add_instance(lister, known->slots[i].key);
+        used = true;
+    }
+    if (!used)
+        buf_printf(&lister->omitted,
+                   "%1$s is a template with no instance yet: launch it, or name one as %1$s<...>\n",
+                   for_user(lister->arena, name).data);
+}
+
+static void find_roots(Lister *lister, Str wanted) {
+    ptrdiff_t angle = str_find(wanted, "<");
+    Str arguments = angle < 0 ? (Str){0} : str_slice(wanted, (size_t)angle, wanted.len);
+    wanted = str_trim(str_slice(wanted, 0, wanted.len - arguments.len));
+    const Notebook *notebook = &lister->engine->notebook;
+    const Map *table = &notebook->definitions[SIDE_DEVICE].by_name;
+    for (size_t i = 0; i < table->cap; i++) {
+        const Items *items =
+            table->slots[i].value ? notebook_find(notebook, SIDE_DEVICE, table->slots[i].key) : 0;
+        for (size_t j = 0; items && j < items->len; j++) {
+            Item *item = items->items[j];
+            if (!item_is_kernel(item) || !item->declarator.body ||
+                item_specifies(item, SPECIFIES_SPECIALIZATION))
+                continue;
+            Str name = arena_printf(lister->arena, "%.*s%.*s", STR_ARG(item_path(item)),
+                                    STR_ARG(item->name));
+            if (wanted.len && !str_equal(wanted, item->name) && !str_equal(wanted, name)) continue;
+            if (item_specifies(item, SPECIFIES_TEMPLATE))
+                add_template(lister, name, arguments);
+            else if (!arguments.len)
+                vec_push(&lister->roots,
+                         (Root){.name = for_user(lister->arena, name), .item = item});
+        }
+    }
+}
+
+static void discard_build(Lister *lister) {
+    build_free(&lister->engine->compiler, &lister->build);
+    plan_free(&lister->plan);
+}
+
+// False with the failure set when NVRTC could not run; `build.output.succeeded` tells the rest.
+static bool compile(Lister *lister, const Root *roots, size_t count) {
+    Compiler *compiler = &lister->engine->compiler;
+    Failure *failure = lister->execution->failure;
+    Plan *plan = &lister->plan;
+    discard_build(lister);
+    plan_device(plan, &lister->job);
+    StrList instances = {0};
+    for (const Root *root = roots; root < roots + count; root++) {
+        if (root->item) {
+            reach_add_item(&plan->reach, root->item);
+        } else {
+            reach_add_text(&plan->reach, root->instance);
+            list_push(lister->arena, &instances, root->instance);
+        }
+    }
+    plan_finish(plan);
+    if (plan_needs_nvcc(plan)) return true;
+    if (!plan_check_flaws(plan, failure)) return false;
+    lister->build.input.labels = &compiler->labels;
+    emit_for_nvrtc(&plan->unit, &lister->build.input);
+    return device_build_start(compiler, &lister->build, instances, &lister->options, lister->target,
+                              failure) &&
+           device_build_finish(compiler, &lister->build, lister->execution->frontend, failure);
+}
+
+static void note_refusal(Lister *lister, const Root *root) {
+    const char *reason = plan_needs_nvcc(&lister->plan);
+    if (reason) {
+        buf_printf(&lister->omitted, "%s is not listed, as only nvcc compiles %s\n",
+                   root->name.data, reason);
+        return;
+    }
+    Diagnostics diagnostics = {0};
+    diagnostics_parse(&diagnostics, lister->build.output.log, &lister->build.input, true);
+    const Diagnostic *error = diagnostics_first_error(&diagnostics);
+    buf_printf(&lister->omitted, "%s does not compile: %s\n", root->name.data,
+               error ? buf_text(&error->message) : "NVRTC gives no reason");
+    diagnostics_free(&diagnostics);
+}
+
+// One kernel that is refused, such as an instance of a template since changed, spares the others.
+static bool compile_what_can_be(Lister *lister) {
+    if (!compile(lister, lister->roots.items, lister->roots.len)) return false;
+    if (lister->build.output.succeeded) return true;
+    size_t kept = 0;
+    vec_each (root, &lister->roots) {
+        if (!compile(lister, root, 1)) return false;
+        if (lister->build.output.succeeded)
+            lister->roots.items[kept++] = *root;
+        else
+            note_refusal(lister, root);
+    }
+    if (kept && !compile(lister, lister->roots.items, kept)) return false;
+    if (kept && !lister->build.output.succeeded)
+        note_refusal(lister, &(Root){.name = str_from("the set")});
+    return true;
+}
+
+// Sets `*figure` to the number before `unit`, as in "12 bytes smem", if the line has one.
+static void read_figure(Str line, const char *unit, int *figure) {
+    ptrdiff_t at = str_find(line, unit);
+    if (at < 0) return;
+    while (at > 0 && line.data[at - 1] != ' ')
+        at--;
+    *figure = (int)strtol(line.data + at, NULL, 10);
+}
+
+static int launch_bound(Str entry) {
+    static const char directive[] = ".maxntid ";
+    ptrdiff_t at = str_find(entry, directive);
+    return at < 0 ? 0 : (int)strtol(entry.data + at + strlen(directive), NULL, 10);
+}
+
+void listing_spell_symbol(Buf *out, Str symbol) {
+    Buf whole = {0};
+    symbol_demangle(&whole, symbol);
+    Str name = buf_str(&whole);
+    hide_generated_names(out, str_slice(name, str_starts(name, "void ") ? 5 : 0, name.len));
+    buf_free(&whole);
+}
+
+static void read_figures(Listing *listing, Str log) {
+    Str symbol = {0};
+    bool is_about_kernel = false; // and not about a function that it calls
+    while (log.len) {
+        Str line = str_trim(str_cut(&log, '\n'));
+        if (str_contains(line, "Compiling entry function")) {
+            str_cut(&line, '\'');
+            symbol = arena_str(&listing->arena, str_cut(&line, '\''));
+            Buf name = {0};
+            listing_spell_symbol(&name, symbol);
+            vec_push(&listing->kernels,
+                     (KernelFigures){.name = arena_str(&listing->arena, buf_str(&name)),
+                                     .max_threads = launch_bound(ptx_entry(listing->ptx, symbol))});
+            buf_free(&name);
+        }
+        if (!symbol.len) continue;
+        KernelFigures *kernel = &vec_last(&listing->kernels);
+        if (str_contains(line, "Function properties"))
+            is_about_kernel = str_ends(line, symbol.data);
+        if (!is_about_kernel) continue;
+        read_figure(line, " registers", &kernel->registers);
+        read_figure(line, " barriers", &kernel->barriers);
+        read_figure(line, " bytes smem", &kernel->shared_bytes);
+        read_figure(line, " bytes stack frame", &kernel->stack_bytes);
+        read_figure(line, " bytes spill stores", &kernel->spill_store_bytes);
+        read_figure(line, " bytes spill loads", &kernel->spill_load_bytes);
+    }
+}
+
+static int by_name(const void *a, const void *b) {
+    return strverscmp(((const KernelFigures *)a)->name.data, ((const KernelFigures *)b)->name.data);
+}
+
+static void take_build(Listing *listing, const Build *build) {
+    listing->ptx = arena_str(&listing->arena, build->output.ptx);
+    listing->cubin = arena_str(&listing->arena, build->output.binary);
+    read_figures(listing, build->output.log);
+    if (listing->kernels.len)
+        qsort(listing->kernels.items, listing->kernels.len, sizeof(KernelFigures), by_name);
+}
+
+static bool report_omissions(const Lister *lister, Str name) {
+    Execution *execution = lister->execution;
+    Str omitted = buf_str(&lister->omitted);
+    if (name.len && !lister->build.output.succeeded)
+        return omitted.len ? failure_set(execution->failure, FAILURE_USAGE, "%s", omitted.data)
+                           : failure_set(execution->failure, FAILURE_USAGE,
+                                         "the notebook has no kernel %.*s\n%%kernels lists them. "
+                                         "Those of a cell with main() end with that cell.",
+                                         STR_ARG(str_slice(name, 0, 80)));
+    while (omitted.len) {
+        Str line = str_cut(&omitted, '\n');
+        frontend_printf(execution->frontend, STREAM_ERR, "note: %.*s\n", STR_ARG(line));
+    }
+    return true;
+}
+
+bool listing_make(Listing *listing, Engine *engine, Execution *execution, Str name) {
+    if (!engine_device(engine, execution)) return false;
+    listing->architecture = engine->device.architecture;
+    BuildSettings settings = engine_settings(engine, &engine->options, execution->frontend);
+    notebook_refresh(&engine->notebook, &settings.queries);
+    Cell no_code = {.span = span_whole(source_new("", str_from("")))};
+    Lister lister = {.engine = engine,
+                     .execution = execution,
+                     .arena = &listing->arena,
+                     .target = {true, listing->architecture},
+                     .job = {.notebook = &engine->notebook, .code = &no_code}};
+    options_copy(&lister.options, &engine->options);
+    options_add(&lister.options, (const char *[]){"--ptxas-options=-v", NULL}, execution->failure);
+    // ptxas says nothing when NVRTC finds the cubin in the driver's cache.
+    vec_push(&lister.options.device, "--no-cache");
+    find_roots(&lister, name);
+    bool ok =
+        (!lister.roots.len || compile_what_can_be(&lister)) && report_omissions(&lister, name);
+    if (ok && lister.build.output.succeeded) take_build(listing, &lister.build);
+    discard_build(&lister);
+    vec_free(&lister.roots);
+    buf_free(&lister.omitted);
+    options_free(&lister.options);
+    source_release(no_code.span.source);
+    return ok;
+}
+
+void listing_free(Listing *listing) {
+    vec_free(&listing->kernels);
+    arena_free(&listing->arena);
+}

@@ -1,0 +1,18 @@
+engine_sources = files(
+  'advice.c',
+  'build.c',
+  'device_code.c',
+  'engine.c',
+  'job.c',
+  'job_cells.c',
+  'libraries.c',
+  'listing.c',
+  'listing_text.c',
+  'locate.c',
+  'plan.c',
+  'route.c',
+  'sanitizer.c',
+  'settings.c',
+  'standby.c',
+  'worker_link.c',
+)

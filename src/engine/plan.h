@@ -1,0 +1,28 @@
+// Chooses what each compiler is given for a job: the job's own code, and only what that reaches.
+#pragma once
+
+#include "engine/job_cells.h"
+#include "notebook/reach.h"
+
+// Empty when zeroed.
+typedef struct {
+    const JobCells *job;
+    Unit unit;
+    Reach reach;
+    Map bound; // the variables that the routines have been given
+    Items made;
+} Plan;
+
+// For FORM_HOST, or for FORM_WHOLE from either side.
+void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side);
+// Begins a device plan. Add roots to its `reach`, then finish it.
+void plan_device(Plan *plan, const JobCells *job);
+// Adds the device code that the job's own text defines.
+void plan_add_own_device_code(Plan *plan);
+void plan_finish(Plan *plan);
+void plan_free(Plan *plan);
+
+// What in the plan only nvcc can compile, or NULL.
+const char *plan_needs_nvcc(const Plan *plan);
+// Fails if it reaches into a cell that can no longer be read.
+bool plan_check_flaws(const Plan *plan, Failure *failure);

@@ -1,0 +1,259 @@
+// Requests and answers go over a socket, and the code's own output over two pipes. The worker waits
+// for an answer to each message, so emptying the pipes first keeps text and displays in order.
+#include "engine/worker_link.h"
+
+#include "base/clock.h"
+#include "render/show.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// How long an interrupted cell gets to reach a safe point, and its kernels to end.
+static const double grace_seconds = 0.8;
+
+enum { REMINDER_MS = 20, LIVENESS_MS = 250 };
+
+static uint64_t hash_environment(void) {
+    uint64_t hash = 1;
+    for (char **entry = environ; *entry; entry++)
+        hash = str_hash(str_from(*entry), hash);
+    return hash;
+}
+
+bool worker_has_environment(const WorkerLink *worker) {
+    return worker->environment_hash == hash_environment();
+}
+
+bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *device,
+                  Failure *failure) {
+    char index[16];
+    snprintf(index, sizeof index, "%d", device->index);
+    char *program = alloc_printf("%s/cudacell-worker", tools->resources),
+         *executor = alloc_printf("%s/libcudacell_cpu.so", tools->resources);
+    const char *own[] = {
+        program,  device_mode_name(device->mode),   index, tools->cudart ? tools->cudart : "",
+        executor, tools->cupti ? tools->cupti : "", NULL};
+    Argv command = {0};
+    for (const char *const *word = worker->launcher; word && *word; word++)
+        vec_push(&command, *word);
+    for (size_t i = 0; i < countof(own); i++)
+        vec_push(&command, own[i]);
+    bool ok =
+        subprocess_start(&worker->process,
+                         &(SubprocessSpec){.argv = command.items, .channel = true}) ||
+        failure_set(failure, FAILURE_SETUP, "cannot run %s: %s", command.items[0], strerror(errno));
+    worker->environment_hash = hash_environment();
+    vec_free(&command);
+    free(program);
+    free(executor);
+    return ok;
+}
+
+static bool is_under_outside_profiler(void) {
+    return getenv("NVTX_INJECTION64_PATH") || getenv("CUDA_INJECTION64_PATH");
+}
+
+void worker_dismiss(WorkerLink *worker) {
+    // A profiler saves its last records as a process exits, and loses them to a kill.
+    const double seconds_to_save = 5;
+    Subprocess *process = &worker->process;
+    if (process->pid && worker->greeting.has_device && is_under_outside_profiler()) {
+        shutdown(process->channel, SHUT_WR);
+        for (double limit = clock_seconds() + seconds_to_save;
+             !subprocess_ended(process) && clock_seconds() < limit;)
+            poll(NULL, 0, 1);
+    }
+    subprocess_kill(process);
+}
+
+void worker_stop(WorkerLink *worker) {
+    subprocess_stop(&worker->process);
+    arena_free(&worker->arena);
+    buf_free(&worker->partial[STREAM_OUT]);
+    buf_free(&worker->partial[STREAM_ERR]);
+    *worker = (WorkerLink){.process = worker->process};
+}
+
+bool worker_await_greeting(WorkerLink *worker, Frontend *frontend, Failure *failure) {
+    if (worker->greeting.has_device) return true;
+    struct pollfd channel = {worker->process.channel, POLLIN, 0};
+    while (!frontend->interrupted && frontend->wait(frontend, &channel, 1, -1) <= 0) {
+    }
+    if (frontend->interrupted) return failure_interrupted(failure);
+    WorkerMessage message;
+    Receipt receipt = worker_message_receive(channel.fd, &worker->arena, &message);
+    if (receipt == RECEIVED_NOTHING) {
+        failure_set(failure, FAILURE_SETUP, "the worker process could not start\n");
+        subprocess_finish(&worker->process, frontend, &failure->message);
+    } else if (receipt == RECEIVED_MALFORMED || message.kind != MESSAGE_GREETING) {
+        failure_set(failure, FAILURE_PROTOCOL,
+                    "the worker process began with a malformed message; install cudacell again");
+    } else if (!message.greeting.has_device) {
+        failure_set(failure, FAILURE_NO_DEVICE, "%s", message.greeting.obstacle.data);
+    } else {
+        worker->greeting = message.greeting;
+        return true;
+    }
+    worker_stop(worker);
+    return false;
+}
+
+// How many last bytes could be the first part of a label.
+static size_t unfinished_label(Str text) {
+    for (size_t count = text.len < LABEL_LENGTH ? text.len : LABEL_LENGTH - 1; count > 0; count--) {
+        Str tail = str_slice(text, text.len - count, text.len);
+        if (str_starts(tail, LABEL_START) || strncmp(LABEL_START, tail.data, count) == 0)
+            return count;
+    }
+    return 0;
+}
+
+// With `all`, empties the pipes: the worker is waiting, or gone.
+static void relay_output(WorkerLink *worker, const Labels *labels, Frontend *frontend, bool all) {
+    enum { READS_TO_EMPTY = 32 }; // a thread of the user's may never stop writing
+    for (Stream stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
+        Buf *bytes = &worker->partial[stream], resolved = {0};
+        bool got = subprocess_read(&worker->process, stream, bytes);
+        for (int reads = 0;
+             all && reads < READS_TO_EMPTY && subprocess_read(&worker->process, stream, bytes);
+             reads++) {
+        }
+        size_t ready = bytes->len - (got && !all ? unfinished_label(buf_str(bytes)) : 0);
+        labels_resolve(labels, str_slice(buf_str(bytes), 0, ready), &resolved);
+        buf_drop_front(bytes, ready);
+        if (resolved.len) frontend->write(frontend, stream, buf_str(&resolved));
+        buf_free(&resolved);
+    }
+}
+
+// False for a message that a worker has no business sending here.
+static bool serve(WorkerLink *worker, const WorkerMessage *message, const Relay *relay) {
+    Frontend *frontend = relay->frontend;
+    Buf line = {0};
+    switch (message->kind) {
+    case MESSAGE_PROMPT:
+        if (frontend->read_line(frontend, &line)) buf_putc(&line, '\n');
+        // At once, or the code would go on for a moment as if its input had ended.
+        if (frontend->interrupted) tgkill(worker->process.pid, worker->process.pid, SIGINT);
+        break;
+    case MESSAGE_VALUE:
+        frontend->display(frontend, &(Display){.kind = DISPLAY_RESULT, .text = message->text});
+        break;
+    case MESSAGE_FIGURE: figure_show(frontend, &message->figure); break;
+    case MESSAGE_EVENTS:
+        if (!relay->events) return false;
+        buf_add(relay->events, message->text);
+        break;
+    default: return false;
+    }
+    worker_message_send(worker->process.channel,
+                        &(WorkerMessage){MESSAGE_ANSWER, .text = buf_str(&line)});
+    buf_free(&line);
+    return true;
+}
+
+// Takes one message. `ending` is set, and `has_ended` with it, if that was the last.
+static Receipt receive(WorkerLink *worker, const Relay *relay, Ending *ending, bool *has_ended) {
+    Arena arena = {0};
+    WorkerMessage message;
+    Receipt receipt = worker_message_receive(worker->process.channel, &arena, &message);
+    *has_ended = receipt == RECEIVED && message.kind == MESSAGE_ENDING;
+    if (*has_ended) {
+        *ending = message.ending;
+        arena_adopt(relay->arena, &arena);
+    } else if (receipt == RECEIVED && !serve(worker, &message, relay)) {
+        receipt = RECEIVED_MALFORMED;
+    }
+    arena_free(&arena);
+    return receipt;
+}
+
+// A process closes its channel a moment before its status is there to read.
+static void await_status(const Subprocess *process, Frontend *frontend) {
+    const double longest_wait = 2;
+    for (double limit = clock_seconds() + longest_wait;
+         !subprocess_ended(process) && clock_seconds() < limit;)
+        frontend->wait(frontend, NULL, 0, 1);
+}
+
+// Stops a worker that gave no ending, and makes one for it.
+static Ending explain_loss(WorkerLink *worker, Receipt receipt, bool is_program,
+                           const Relay *relay) {
+    if (receipt == RECEIVED_NOTHING) await_status(&worker->process, relay->frontend);
+    relay_output(worker, relay->labels, relay->frontend, true);
+    worker_stop(worker);
+    int status = worker->process.status;
+    Failure failure = {0};
+    if (relay->frontend->interrupted) {
+        failure_interrupted(&failure);
+    } else if (receipt == RECEIVED_MALFORMED) {
+        failure_set(&failure, FAILURE_PROTOCOL,
+                    "the worker process sent a malformed message; the code may have written to "
+                    "descriptor %d, or damaged the worker's memory",
+                    SUBPROCESS_CHANNEL_FD);
+    } else if (!is_program || status != 0) {
+        failure_set(&failure, WIFEXITED(status) ? FAILURE_EXIT : FAILURE_CRASH,
+                    is_program ? "the program " : "the worker process ");
+        subprocess_describe_status(&failure.message, status);
+        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+            buf_puts(&failure.message, "; the machine may have run out of memory");
+    }
+    Ending ending = {.failure = failure.kind,
+                     .error.text = arena_str(relay->arena, buf_str(&failure.message)),
+                     .is_loaded = true,
+                     .is_fatal = true};
+    failure_clear(&failure);
+    return ending;
+}
+
+static Ending exchange(WorkerLink *worker, const WorkerMessage *request, const Relay *relay) {
+    Subprocess *process = &worker->process;
+    Frontend *frontend = relay->frontend;
+    Receipt receipt = worker_message_send(process->channel, request) ? RECEIVED : RECEIVED_NOTHING;
+    for (double deadline = 0; receipt == RECEIVED && !frontend->closing &&
+                              (deadline == 0 || clock_seconds() < deadline);) {
+        if (frontend->interrupted) {
+            if (deadline == 0) deadline = clock_seconds() + grace_seconds;
+            tgkill(process->pid, process->pid, SIGINT);
+        }
+        struct pollfd fds[] = {{process->channel, POLLIN, 0},
+                               {process->output[0], POLLIN, 0},
+                               {process->output[1], POLLIN, 0}};
+        bool holding = worker->partial[STREAM_OUT].len || worker->partial[STREAM_ERR].len;
+        frontend->wait(frontend, fds, countof(fds),
+                       frontend->interrupted || holding ? REMINDER_MS : LIVENESS_MS);
+        relay_output(worker, relay->labels, frontend, fds[0].revents);
+        if (fds[0].revents) {
+            Ending ending;
+            bool has_ended;
+            receipt = receive(worker, relay, &ending, &has_ended);
+            if (has_ended) return ending;
+        } else if (subprocess_ended(process) && poll(fds, 1, 0) <= 0) {
+            // A child that the user forked can hold the channel open after the worker's end.
+            receipt = RECEIVED_NOTHING;
+        }
+    }
+    return explain_loss(worker, receipt, request->kind == MESSAGE_RUN && request->run.is_program,
+                        relay);
+}
+
+Ending worker_run(WorkerLink *worker, RunRequest request, const Relay *relay) {
+    // The worker follows %cd and %env.
+    char *here = getcwd(NULL, 0);
+    request.directory = arena_str(relay->arena, str_from(here ? here : ""));
+    free(here);
+    if (!worker_has_environment(worker)) {
+        for (char **setting = environ; *setting; setting++)
+            list_push(relay->arena, &request.environment, str_from(*setting));
+        worker->environment_hash = hash_environment();
+    }
+    return exchange(worker, &(WorkerMessage){MESSAGE_RUN, .run = request}, relay);
+}
+
+Ending worker_destroy(WorkerLink *worker, Generations generations, const Relay *relay) {
+    return exchange(worker, &(WorkerMessage){MESSAGE_DESTROY, .destroy = generations}, relay);
+}

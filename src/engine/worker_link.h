@@ -1,0 +1,42 @@
+// The kernel process's end of a worker: starts it, relays its output and prompts, and stops it.
+#pragma once
+
+#include "compile/compiler.h"
+#include "protocol/worker.h"
+
+typedef struct {
+    DeviceMode mode;
+    int index;
+} DeviceChoice;
+
+// Not running when zeroed.
+typedef struct {
+    const char *const *launcher; // a command to start it under, ending in NULL; may be NULL
+    Subprocess process;
+    Greeting greeting;         // zeroed until it has answered
+    Arena arena;               // holds that
+    uint64_t environment_hash; // of the variables that it was last given
+    Buf partial[2];            // output that may be the start of a label
+} WorkerLink;
+
+// Where what a worker sends during a request goes.
+typedef struct {
+    Frontend *frontend;
+    const Labels *labels; // for the names of cells in its output
+    Buf *events;          // of a profile; may be NULL
+    Arena *arena;         // receives what the ending points to
+} Relay;
+
+// Does not wait for it.
+bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *device,
+                  Failure *failure);
+// Whether it was given this process's environment as it is now.
+bool worker_has_environment(const WorkerLink *worker);
+bool worker_await_greeting(WorkerLink *worker, Frontend *frontend, Failure *failure);
+// These serve the worker until it is done. If it ends, must be ended or sends a malformed message,
+// the ending is fatal and says which.
+Ending worker_run(WorkerLink *worker, RunRequest request, const Relay *relay);
+Ending worker_destroy(WorkerLink *worker, Generations generations, const Relay *relay);
+// Ends an idle worker. It need not be gone on return, so worker_stop is still due.
+void worker_dismiss(WorkerLink *worker);
+void worker_stop(WorkerLink *worker);

@@ -1,0 +1,47 @@
+// Why a cell failed.
+#pragma once
+
+#include "base/str.h"
+
+// Each kind, and the name that clients see, as in "CompileError: ...".
+#define FAILURE_KINDS(X)                                                                           \
+    X(FAILURE_ASSERTION, "AssertionError")                                                         \
+    X(FAILURE_BAD_REQUEST, "BadRequest")                                                           \
+    X(FAILURE_BENCHMARK, "BenchmarkError")                                                         \
+    X(FAILURE_CHECK, "CheckFailed")                                                                \
+    X(FAILURE_COMMAND, "CommandError")                                                             \
+    X(FAILURE_COMPILE, "CompileError")                                                             \
+    X(FAILURE_CRASH, "Crash")                                                                      \
+    X(FAILURE_CUDA, "CudaError")                                                                   \
+    X(FAILURE_DEVICE_MEMORY, "DeviceMemoryError")                                                  \
+    X(FAILURE_EXCEPTION, "UncaughtException")                                                      \
+    X(FAILURE_EXIT, "Exit")                                                                        \
+    X(FAILURE_FILE, "FileError")                                                                   \
+    X(FAILURE_INTERRUPTED, "Interrupted")                                                          \
+    X(FAILURE_LINK, "LinkError")                                                                   \
+    X(FAILURE_NAME, "NameError")                                                                   \
+    X(FAILURE_NO_DEVICE, "NoDevice")                                                               \
+    X(FAILURE_PROTOCOL, "ProtocolError")                                                           \
+    X(FAILURE_REGRESSION, "Regression")                                                            \
+    X(FAILURE_SANITIZER, "SanitizerError")                                                         \
+    X(FAILURE_SEGMENTATION, "SegmentationFault")                                                   \
+    X(FAILURE_SETUP, "SetupError")                                                                 \
+    X(FAILURE_UNSUPPORTED, "Unsupported")                                                          \
+    X(FAILURE_USAGE, "UsageError")
+
+#define FAILURE_CONSTANT(kind, name) kind,
+typedef enum { FAILURE_NONE, FAILURE_KINDS(FAILURE_CONSTANT) FAILURE_KIND_COUNT } FailureKind;
+#undef FAILURE_CONSTANT
+
+// Nothing has failed when it is zeroed.
+typedef struct {
+    FailureKind kind;
+    Buf message; // its first line stands alone as the summary
+} Failure;
+
+const char *failure_kind_name(FailureKind kind);
+// Replaces the failure. Returns false, for `return failure_set(...)`.
+bool failure_set(Failure *failure, FailureKind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool failure_interrupted(Failure *failure);
+void failure_clear(Failure *failure);

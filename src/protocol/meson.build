@@ -1,0 +1,10 @@
+protocol_sources = files(
+  'channel.c',
+  'codec.c',
+  'compiled.c',
+  'failure.c',
+  'figure.c',
+  'measure.c',
+  'spelling.c',
+  'worker.c',
+)

@@ -1,0 +1,68 @@
+// Names as the user wrote them. The worker has this file too, to select kernels by those names.
+#include "protocol/spelling.h"
+
+#include "base/alloc.h"
+#include "base/cxx_library.h"
+#include "protocol/abi.h"
+
+void symbol_demangle(Buf *out, Str symbol) {
+    char *mangled = str_copy(symbol), *spelled = demangle(mangled);
+    buf_puts(out, spelled);
+    free(spelled);
+    free(mangled);
+}
+
+// If `text` begins with a generated name, appends what stands for it and returns its length.
+static size_t replace_generated_name(Buf *out, Str text) {
+    enum { LONGEST_INTERNAL_NAME = 100 };
+    static const char *const hidden[][2] = {
+        {NOTEBOOK_NAMESPACE "::", ""},
+        {UNNAMED_NAMESPACE "::", ""},
+        {ABI_NEW_VARIABLE, ""},
+        {"__cxx11::", ""},
+        {ABI_RUN "(size_t)::", ""},
+        {" in namespace '" NOTEBOOK_NAMESPACE "'", ""},
+        {"cudacell::configure(", "<<<>>>("},
+        {ABI_RUN "::", ""},
+    };
+    // NVIDIA's compilers put static names in a namespace that is named after the file.
+    if (str_starts(text, "_INTERNAL_")) {
+        ptrdiff_t end = str_find(str_slice(text, 0, LONGEST_INTERNAL_NAME), "::");
+        if (end >= 0) return (size_t)end + strlen("::");
+    }
+    for (size_t i = 0; i < countof(hidden); i++) {
+        if (!str_starts(text, hidden[i][0])) continue;
+        buf_puts(out, hidden[i][1]);
+        return strlen(hidden[i][0]);
+    }
+    return 0;
+}
+
+void hide_generated_names(Buf *out, Str text) {
+    while (text.len) {
+        bool inside_word =
+            out->len && is_name_byte(out->data[out->len - 1]) && is_name_byte(*text.data);
+        size_t replaced = inside_word ? 0 : replace_generated_name(out, text);
+        if (!replaced) buf_putc(out, *text.data);
+        text = str_slice(text, replaced ? replaced : 1, text.len);
+    }
+}
+
+// "void ns::reduce<256>(float const*, int)" becomes "ns::reduce<256>".
+static Str without_signature(Str name) {
+    int depth = 0;
+    size_t end = name.len;
+    while (str_ends(name, ")") && end > 0) {
+        end--;
+        depth += (name.data[end] == ')') - (name.data[end] == '(');
+        if (depth == 0) break;
+    }
+    return str_slice(name, str_starts(name, "void ") ? strlen("void ") : 0, end);
+}
+
+void kernel_spell(Buf *out, Str symbol) {
+    Buf spelled = {0};
+    symbol_demangle(&spelled, symbol);
+    hide_generated_names(out, without_signature(buf_str(&spelled)));
+    buf_free(&spelled);
+}

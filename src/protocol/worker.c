@@ -1,0 +1,145 @@
+#include "protocol/worker.h"
+
+#include "base/alloc.h"
+
+static const char *const device_modes[] = {"auto", "gpu", "cpu"};
+static const char *const checks[CHECK_COUNT] = {"", "memcheck", "racecheck", "initcheck"};
+
+const char *device_mode_name(DeviceMode mode) {
+    return device_modes[mode];
+}
+
+bool device_mode_parse(Str name, DeviceMode *mode) {
+    for (*mode = 0; *mode < countof(device_modes); ++*mode)
+        if (str_is(name, device_modes[*mode])) return true;
+    *mode = DEVICE_AUTO;
+    return false;
+}
+
+const char *check_name(Check check) {
+    return checks[check];
+}
+
+Check check_parse(Str name) {
+    for (Check check = 0; check < CHECK_COUNT; check++)
+        if (str_is(name, checks[check])) return check;
+    return CHECK_NONE;
+}
+
+static void code_greeting(Codec *codec, Greeting *greeting) {
+    codec_bool(codec, &greeting->has_device);
+    codec_bool(codec, &greeting->is_gpu);
+    codec_str(codec, &greeting->name);
+    codec_int(codec, &greeting->architecture);
+    codec_int(codec, &greeting->driver_version);
+    codec_str(codec, &greeting->obstacle);
+}
+
+static void code_kernel(Codec *codec, KernelLink *kernel) {
+    codec_str(codec, &kernel->key);
+    codec_str(codec, &kernel->name);
+    codec_str(codec, &kernel->symbol);
+    codec_str(codec, &kernel->lowered);
+    codec_u64(codec, &kernel->address);
+    codec_u64(codec, &kernel->slot);
+}
+
+static void code_variable(Codec *codec, VariableLink *variable) {
+    codec_u64(codec, &variable->id);
+    codec_str(codec, &variable->name);
+    codec_str(codec, &variable->lowered);
+    codec_enum(codec, &variable->space, SPACE_COUNT);
+    codec_u64(codec, &variable->size);
+    codec_bool(codec, &variable->is_home);
+}
+
+static void code_static(Codec *codec, StaticLink *link) {
+    codec_str(codec, &link->symbol);
+    codec_u64(codec, &link->version);
+}
+
+static void code_run(Codec *codec, RunRequest *run) {
+    codec_str(codec, &run->label);
+    codec_str(codec, &run->object_path);
+    codec_bool(codec, &run->is_program);
+    codec_bool(codec, &run->binds_lazily);
+    codec_u64(codec, &run->initializer_bytes);
+    codec_strs(codec, &run->libraries);
+    codec_str(codec, &run->module);
+    codec_list(codec, &run->kernels, code_kernel);
+    codec_list(codec, &run->variables, code_variable);
+    codec_list(codec, &run->statics, code_static);
+    codec_list(codec, &run->copied_variables, codec_u64);
+    codec_strs(codec, &run->arguments);
+    codec_str(codec, &run->directory);
+    codec_strs(codec, &run->environment);
+    codec_enum(codec, &run->check, CHECK_COUNT);
+    measure_request_code(codec, &run->measure);
+    codec_u64(codec, &run->value_count);
+}
+
+static void code_incident(Codec *codec, Incident *incident) {
+    codec_str(codec, &incident->text);
+    codec_list(codec, &incident->frames, codec_u64);
+}
+
+static void code_new_variable(Codec *codec, NewVariable *variable) {
+    codec_str(codec, &variable->name);
+    codec_str(codec, &variable->type);
+    codec_u64(codec, &variable->generation);
+}
+
+static void code_ending(Codec *codec, Ending *ending) {
+    codec_enum(codec, &ending->failure, FAILURE_KIND_COUNT);
+    code_incident(codec, &ending->error);
+    code_incident(codec, &ending->warning);
+    codec_bool(codec, &ending->is_loaded);
+    codec_bool(codec, &ending->is_fatal);
+    codec_list(codec, &ending->variables, code_new_variable);
+    measurement_code(codec, &ending->measurement);
+}
+
+static void code_message(Codec *codec, WorkerMessage *message) {
+    codec_enum(codec, &message->kind, MESSAGE_KIND_COUNT);
+    switch (message->kind) {
+    case MESSAGE_GREETING: code_greeting(codec, &message->greeting); break;
+    case MESSAGE_RUN: code_run(codec, &message->run); break;
+    case MESSAGE_DESTROY: codec_list(codec, &message->destroy, codec_u64); break;
+    case MESSAGE_FIGURE: figure_code(codec, &message->figure); break;
+    case MESSAGE_ENDING: code_ending(codec, &message->ending); break;
+    case MESSAGE_VALUE:
+    case MESSAGE_EVENTS:
+    case MESSAGE_ANSWER: codec_str(codec, &message->text); break;
+    case MESSAGE_PROMPT:
+    case MESSAGE_KIND_COUNT: break;
+    }
+}
+
+void worker_message_encode(const WorkerMessage *message, Buf *out) {
+    Codec codec = codec_encoder(out);
+    code_message(&codec, (WorkerMessage *)message);
+}
+
+bool worker_message_decode(Str bytes, Arena *arena, WorkerMessage *message) {
+    Codec codec = codec_decoder(bytes, arena);
+    memset(message, 0, sizeof *message);
+    code_message(&codec, message);
+    return codec_decoded(&codec);
+}
+
+bool worker_message_send(int fd, const WorkerMessage *message) {
+    Buf bytes = {0};
+    worker_message_encode(message, &bytes);
+    bool sent = channel_send(fd, buf_str(&bytes));
+    buf_free(&bytes);
+    return sent;
+}
+
+Receipt worker_message_receive(int fd, Arena *arena, WorkerMessage *message) {
+    Buf bytes = {0};
+    Receipt receipt = channel_receive(fd, &bytes);
+    if (receipt == RECEIVED && !worker_message_decode(buf_str(&bytes), arena, message))
+        receipt = RECEIVED_MALFORMED;
+    buf_free(&bytes);
+    return receipt;
+}

@@ -1,0 +1,141 @@
+// All that the kernel process and a worker say to each other. The worker greets, and then serves
+// one request at a time:
+//
+//     kernel                  worker
+//                      <--    GREETING
+//     RUN or DESTROY   -->
+//                      <--    VALUE, FIGURE, EVENTS or PROMPT      any number of these,
+//     ANSWER           -->                                         each with its answer
+//                      <--    ENDING
+#pragma once
+
+#include "protocol/channel.h"
+#include "protocol/failure.h"
+#include "protocol/figure.h"
+#include "protocol/measure.h"
+
+typedef enum { DEVICE_AUTO, DEVICE_GPU, DEVICE_CPU } DeviceMode;
+
+// As CUDACELL_DEVICE and the worker's command line spell it.
+const char *device_mode_name(DeviceMode mode);
+bool device_mode_parse(Str name, DeviceMode *mode);
+
+typedef struct {
+    bool has_device, is_gpu;
+    Str name;
+    int architecture;   // 90 for compute capability 9.0
+    int driver_version; // 13000 for CUDA 13.0; 0 without a GPU
+    Str obstacle;       // why it has no GPU, or no device at all; empty if none was wanted
+} Greeting;
+
+// The host's stand-in for one kernel instance.
+typedef struct {
+    Str key;     // the same for every build of the instance
+    Str name;    // for the user
+    Str symbol;  // of the stub
+    Str lowered; // its symbol in the module; empty when the worker has the kernel already
+    uint64_t address, slot; // offsets into the object: the stub, and what it launches by
+} KernelLink;
+
+typedef enum { SPACE_DEVICE, SPACE_CONSTANT, SPACE_MANAGED, SPACE_COUNT } MemorySpace;
+
+// A device variable of the module.
+typedef struct {
+    uint64_t id; // the same for every build of the variable
+    Str name, lowered;
+    MemorySpace space;
+    uint64_t size;
+    bool is_home; // the variable lives in this module, and not in an earlier one
+} VariableLink;
+
+// A host static, which objects share for as long as its version stays the same.
+typedef struct {
+    Str symbol;
+    uint64_t version;
+} StaticLink;
+
+typedef enum { CHECK_NONE, CHECK_MEMORY, CHECK_RACES, CHECK_INITIALIZATION, CHECK_COUNT } Check;
+
+// As %%sanitize and compute-sanitizer spell it, such as "memcheck".
+const char *check_name(Check check);
+// CHECK_NONE for an unknown name.
+Check check_parse(Str name);
+
+typedef struct {
+    Str label; // names the cell in a profile
+    Str object_path;
+    bool is_program;
+    bool binds_lazily; // it runs nothing, so what it calls need not be defined yet
+    uint64_t initializer_bytes;
+    StrList libraries; // to load first
+    Str module;        // a cubin or PTX; empty when there is no new device code
+    List(KernelLink) kernels;
+    List(VariableLink) variables;
+    List(StaticLink) statics;
+    List(uint64_t) copied_variables; // the ids of those that nvcc gave the object its own copy of
+
+    StrList arguments;   // a program's, from its name on
+    Str directory;       // empty if the kernel process has none
+    StrList environment; // NAME=VALUE; empty when the worker has them all
+    Check check;
+    MeasureRequest measure;
+    uint64_t value_count; // of the expressions that the instrument can ask for
+} RunRequest;
+
+// The values of replaced variables, by the numbers that the worker gave them.
+typedef List(uint64_t) Generations;
+
+// Something that went wrong, and the calls that led there as offsets into the object.
+typedef struct {
+    Str text;
+    List(uint64_t) frames; // innermost first
+} Incident;
+
+typedef struct {
+    Str name, type;
+    uint64_t generation;
+} NewVariable;
+
+typedef List(NewVariable) NewVariables;
+
+typedef struct {
+    FailureKind failure;
+    Incident error, warning; // the warning has no text when there is none
+    bool is_loaded;          // the worker has the object and its module
+    bool is_fatal;           // the worker cannot go on
+    NewVariables variables;  // in the order declared
+    Measurement measurement;
+} Ending;
+
+typedef enum {
+    MESSAGE_GREETING,
+    MESSAGE_RUN,
+    MESSAGE_DESTROY,
+    MESSAGE_VALUE, // `text` is the cell's value
+    MESSAGE_FIGURE,
+    MESSAGE_EVENTS, // `text` is the next piece of a profile's events (protocol/activity.h)
+    MESSAGE_PROMPT, // the code is reading its standard input
+    MESSAGE_ANSWER, // after a prompt, `text` is what was typed; empty at the end of input
+    MESSAGE_ENDING,
+    MESSAGE_KIND_COUNT,
+} MessageKind;
+
+typedef struct {
+    MessageKind kind;
+    union {
+        Greeting greeting;
+        RunRequest run;
+        Generations destroy;
+        Figure figure;
+        Ending ending;
+        Str text;
+    };
+} WorkerMessage;
+
+void worker_message_encode(const WorkerMessage *message, Buf *out);
+// What the message points to lives in the arena. False when it is malformed.
+bool worker_message_decode(Str bytes, Arena *arena, WorkerMessage *message);
+
+// False when the peer is gone.
+bool worker_message_send(int fd, const WorkerMessage *message);
+Receipt worker_message_receive(int fd, Arena *arena, WorkerMessage *message);

@@ -1,0 +1,250 @@
+// A listing has the lines that counted anything, each after a few that lead up to it, and only the
+// columns that the kernel uses. Where there are too many kernels or lines, those that waste most
+// are kept, and then the busiest.
+#include "render/counter_lines.h"
+
+#include "analysis/format.h"
+#include "base/utf8.h"
+#include "render/counters.h"
+
+enum {
+    MAX_KERNELS = 6,
+    MAX_COUNTED_LINES = 30,
+    MAX_LEADING_LINES = 4,
+    MAX_SOURCE_COLUMNS = 80,
+    MAX_NAME_COLUMNS = 200,
+    TAB_COLUMNS = 4,
+};
+
+static const struct {
+    const char *key, *heading;
+} columns[] = {
+    {"global_load_requests", "Loads"},
+    {"global_load_sectors", "Sectors"},
+    {"global_store_requests", "Stores"},
+    {"global_store_sectors", "Sectors"},
+    {"shared_load_requests", "Shared loads"},
+    {"shared_load_bank_conflicts", "Conflicts"},
+    {"shared_store_requests", "Shared stores"},
+    {"shared_store_bank_conflicts", "Conflicts"},
+    {"global_atomic_requests", "Atomics"},
+    {"global_atomic_collisions", "Collisions"},
+    {"shared_atomic_requests", "Shared atomics"},
+    {"shared_atomic_collisions", "Collisions"},
+    {"branches", "Branches"},
+    {"divergent_branches", "Divergent"},
+    {"float_instructions", "FP32"},
+    {"double_instructions", "FP64"},
+};
+
+// A kernel or a line.
+typedef struct {
+    const json_t *item;
+    size_t position;
+    double waste, work;
+} Ranked;
+
+typedef Vec(Ranked) Ranking;
+
+typedef struct {
+    Table table;
+    LineReader reader;
+    const json_t *totals;
+    Str file; // with `number`, the last line in the table
+    size_t number;
+} Listing;
+
+// What was spent beyond the need, where that at least doubles it.
+static double excess(double spent, double needed) {
+    return spent >= 2 * needed ? spent - needed : 0;
+}
+
+static double excess_sectors(const json_t *item, const char *direction) {
+    double requests = counter(item, format_short("global_%s_requests", direction).text);
+    double bytes = counter(item, format_short("global_%s_bytes", direction).text);
+    double sectors = counter(item, format_short("global_%s_sectors", direction).text);
+    return sectors > COALESCED_SECTORS * requests ? excess(sectors, bytes / SECTOR_BYTES) : 0;
+}
+
+static double excess_passes(const json_t *item, const char *direction) {
+    double requests = counter(item, format_short("shared_%s_requests", direction).text);
+    double conflicts = counter(item, format_short("shared_%s_bank_conflicts", direction).text);
+    return excess(requests + conflicts, requests);
+}
+
+static double waste_of(const json_t *item) {
+    return excess_sectors(item, "load") + excess_sectors(item, "store") +
+           excess_passes(item, "load") + excess_passes(item, "store");
+}
+
+static int compare_weights(const void *left, const void *right) {
+    const Ranked *a = left, *b = right;
+    if (a->waste != b->waste) return a->waste < b->waste ? 1 : -1;
+    if (a->work != b->work) return a->work < b->work ? 1 : -1;
+    return a->position < b->position ? -1 : 1;
+}
+
+static int compare_positions(const void *left, const void *right) {
+    const Ranked *a = left, *b = right;
+    return a->position < b->position ? -1 : 1;
+}
+
+// By file and line. Code with no line comes last.
+static int compare_places(const void *left, const void *right) {
+    const json_t *a = ((const Ranked *)left)->item, *b = ((const Ranked *)right)->item;
+    json_int_t first = json_get_int(a, "line"), second = json_get_int(b, "line");
+    if (!first || !second) return !first - !second;
+    int order = strverscmp(json_get_str(a, "file").data, json_get_str(b, "file").data);
+    return order ? order : (first > second) - (first < second);
+}
+
+static void rank(Ranking *ranking, const json_t *item) {
+    Ranked ranked = {item, ranking->len, waste_of(item), 0};
+    for (size_t i = 0; i < countof(columns); i++)
+        ranked.work += counter(item, columns[i].key);
+    vec_push(ranking, ranked);
+}
+
+// Returns how many were dropped.
+static size_t keep_heaviest(Ranking *ranking, size_t limit,
+                            int (*order)(const void *, const void *)) {
+    if (!ranking->len) return 0;
+    size_t dropped = ranking->len > limit ? ranking->len - limit : 0;
+    qsort(ranking->items, ranking->len, sizeof(Ranked), compare_weights);
+    ranking->len -= dropped;
+    qsort(ranking->items, ranking->len, sizeof(Ranked), order);
+    return dropped;
+}
+
+// Valid UTF-8 without tabs, cut to `width` columns. The caller frees it.
+static Buf fitted(Str text, size_t width) {
+    Buf valid = {0}, out = {0};
+    utf8_repair(&valid, str_slice(text, 0, utf8_offset(text, width + 1)));
+    for (size_t i = 0; i < valid.len; i++) {
+        if (valid.data[i] == '\t') {
+            buf_repeat(&out, ' ', TAB_COLUMNS - out.len % TAB_COLUMNS);
+        } else {
+            buf_putc(&out, valid.data[i]);
+        }
+    }
+    if (utf8_count(buf_str(&out)) > width) {
+        buf_truncate(&out, utf8_offset(buf_str(&out), width - 1));
+        buf_puts(&out, "…");
+    }
+    buf_free(&valid);
+    return out;
+}
+
+static Str source_text(const Listing *listing, size_t number) {
+    return listing->reader.line(listing->reader.context, listing->file, number);
+}
+
+static void add_row(Listing *listing, bool wasteful, const char *label, Str text) {
+    Buf code = fitted(text, MAX_SOURCE_COLUMNS);
+    table_row(&listing->table, wasteful);
+    table_cell(&listing->table, format_short("%s%s", wasteful ? "! " : "", label).text);
+    table_cell(&listing->table, buf_text(&code));
+    buf_free(&code);
+}
+
+static void add_source_row(Listing *listing, bool wasteful, size_t number) {
+    add_row(listing, wasteful, format_short("%zu", number).text, source_text(listing, number));
+}
+
+static void add_file_row(Listing *listing, Str file) {
+    Buf name = fitted(file, MAX_NAME_COLUMNS);
+    table_row(&listing->table, false);
+    table_remark(&listing->table, buf_text(&name));
+    buf_free(&name);
+    listing->file = file;
+    listing->number = 0;
+}
+
+// Goes back from a counted line, but not beyond the head of its function or the last line shown.
+static size_t first_leading_line(const Listing *listing, size_t number) {
+    size_t first = number;
+    while (first > listing->number + 1 && number - first < MAX_LEADING_LINES) {
+        Str text = source_text(listing, first);
+        if (str_contains(text, "__global__") || str_contains(text, "__device__")) break;
+        first--;
+    }
+    while (first < number && first > listing->number + 1 &&
+           !str_trim(source_text(listing, first)).len)
+        first++;
+    return first;
+}
+
+static void add_counted_line(Listing *listing, const Ranked *line) {
+    Str file = json_get_str(line->item, "file");
+    size_t number = (size_t)json_get_int(line->item, "line");
+    if (number) {
+        if (!str_equal(file, listing->file)) add_file_row(listing, file);
+        size_t first = first_leading_line(listing, number);
+        if (listing->number && first > listing->number + 1)
+            add_row(listing, false, "⋮", str_from(""));
+        for (size_t leading = first; leading < number; leading++)
+            add_source_row(listing, false, leading);
+        add_source_row(listing, line->waste > 0, number);
+        listing->number = number;
+    } else {
+        add_row(listing, line->waste > 0, "", str_from("(code without line information)"));
+    }
+    for (size_t i = 0; i < countof(columns); i++) {
+        if (!json_get_number(listing->totals, columns[i].key)) continue;
+        double count = counter(line->item, columns[i].key);
+        table_cell(&listing->table, count ? format_count(count).text : "");
+    }
+}
+
+// Returns whether any line is marked.
+static bool add_listing(Page *page, const json_t *kernel, LineReader reader) {
+    Ranking lines = {0};
+    size_t index;
+    json_t *item;
+    json_array_foreach (json_object_get(kernel, "lines"), index, item) {
+        rank(&lines, item);
+    }
+    size_t dropped = keep_heaviest(&lines, MAX_COUNTED_LINES, compare_places);
+    Listing listing = {
+        .reader = reader, .totals = json_object_get(kernel, "counters"), .file = str_from("")};
+    table_column(&listing.table, "Line", ALIGN_RIGHT);
+    table_column(&listing.table, "Source", ALIGN_CODE);
+    for (size_t i = 0; i < countof(columns); i++)
+        if (json_get_number(listing.totals, columns[i].key))
+            table_column(&listing.table, columns[i].heading, ALIGN_RIGHT);
+    bool marked = false;
+    vec_each (line, &lines) {
+        add_counted_line(&listing, line);
+        marked |= line->waste > 0;
+    }
+    Buf name = fitted(json_get_str(kernel, "name"), MAX_NAME_COLUMNS);
+    Short omission = format_short(", without its %s lightest", format_count((double)dropped).text);
+    page_sentence(page, "%s, line by line%s:", buf_text(&name), dropped ? omission.text : "");
+    page_table(page, &listing.table);
+    buf_free(&name);
+    vec_free(&lines);
+    return marked;
+}
+
+void counter_lines_add(Page *page, const json_t *kernels, LineReader reader) {
+    Ranking listed = {0};
+    size_t index;
+    json_t *item;
+    json_array_foreach (kernels, index, item) {
+        if (json_array_size(json_object_get(item, "lines"))) rank(&listed, item);
+    }
+    size_t dropped = keep_heaviest(&listed, MAX_KERNELS, compare_positions);
+    bool marked = false;
+    vec_each (kernel, &listed) {
+        marked |= add_listing(page, kernel->item, reader);
+    }
+    if (listed.len)
+        page_sentence(page, "Counts are for whole warps, over all calls.%s",
+                      marked ? " A line with ! takes at least twice the sectors that its bytes "
+                               "need, or has a bank conflict or more for each request."
+                             : "");
+    if (dropped)
+        page_sentence(page, "Not listed: %s more kernel%s. Choose with --kernel.",
+                      format_count((double)dropped).text, format_plural((double)dropped));
+    vec_free(&listed);
+}

@@ -1,0 +1,14 @@
+// The annotated listing: a kernel's source lines, with what the CPU executor counted beside each.
+#pragma once
+
+#include "base/json.h"
+#include "render/page.h"
+
+typedef struct {
+    // A line's text without its ending, counting from 1; empty when it isn't known.
+    Str (*line)(void *context, Str file, size_t number);
+    void *context;
+} LineReader;
+
+// Adds a listing for each of `kernels` (worker/measure/counters.h) that has "lines".
+void counter_lines_add(Page *page, const json_t *kernels, LineReader reader);

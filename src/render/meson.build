@@ -1,0 +1,24 @@
+render_sources = files(
+  'axis.c',
+  'canvas.c',
+  'chart.c',
+  'chart_image.c',
+  'counter_lines.c',
+  'counters.c',
+  'counters_advice.c',
+  'counters_roofline.c',
+  'font.c',
+  'page.c',
+  'profile.c',
+  'saved.c',
+  'show.c',
+  'sweep.c',
+  'timeline.c',
+  'timeline_advice.c',
+  'timeline_chart.c',
+  'timeline_rows.c',
+  'timeline_trace.c',
+  'timing.c',
+)
+
+cairo = [dependency('cairo'), dependency('fontconfig'), threads]

@@ -1,0 +1,174 @@
+// One result, and a comparison of several.
+#include "render/timing.h"
+
+#include "analysis/doubt.h"
+#include "base/utf8.h"
+#include "render/chart.h"
+#include "render/page.h"
+
+#include <math.h>
+
+static void add_mean(Buf *out, const char *kind, const Samples *samples, const TimeUnit *unit) {
+    const Summary *summary = &samples->summary;
+    buf_printf(out, "%-4s %s ± %s", kind, format_seconds_in(unit, summary->mean).text,
+               format_percent(summary->mean > 0 ? summary->stdev / summary->mean : 0).text);
+}
+
+static void add_figures(Buf *out, const Result *result) {
+    const Samples *main = result_samples(result);
+    double loops = (double)json_get_int(result->facts, "loops");
+    Buf first = {0}, second = {0};
+    add_mean(&first, result->gpu.count ? "GPU" : "wall", main, result->unit);
+    buf_printf(&first, " (mean ± relative stdev of %zu run%s", main->count,
+               format_plural((double)main->count));
+    if (loops > 1) buf_printf(&first, ", %s loops each", format_count(loops).text);
+    buf_putc(&first, ')');
+    if (!result->on_gpu)
+        buf_puts(&second, result_cpu_label);
+    else if (!result->gpu.count)
+        buf_puts(&second, json_get_str(result->facts, "events_because").len
+                              ? "the events saw no GPU work"
+                              : "host only: the GPU was given no work");
+    else if (result->wall.count)
+        add_mean(&second, "wall", &result->wall, result->unit);
+
+    buf_printf(out, "%s   %s   median %s   min %s\n", result->name, buf_text(&first),
+               format_seconds_in(result->unit, main->summary.median).text,
+               format_seconds_in(result->unit, main->summary.min).text);
+    buf_repeat(out, ' ', utf8_count(str_from(result->name)) + 3);
+    page_pad(out, buf_text(&second), utf8_count(buf_str(&first)) + 3, ALIGN_LEFT);
+    result_add_throughput(out, result);
+    page_end_line(out);
+    buf_free(&first);
+    buf_free(&second);
+}
+
+static void show_histogram(Frontend *frontend, const Result *result) {
+    const Samples *samples = result_samples(result);
+    HistogramPlan plan = {.sample = samples->values,
+                          .sample_count = samples->count,
+                          .tail = 0.14, // a busy host delays many runs; any more are a second mode
+                          .resolution = result->gpu.count ? GPU_TICK_SECONDS : 0};
+    moments_add_all(&plan.whole, samples->values, samples->count);
+    Histogram histogram;
+    histogram_init(&histogram, &plan);
+    for (size_t i = 0; i < samples->count; i++)
+        histogram_add(&histogram, samples->values[i]);
+
+    ChartText text = {.title = result->name,
+                      .note = result->on_gpu ? NULL : result_cpu_label,
+                      .x = {result->gpu.count ? "GPU time" : "wall time", .seconds = true,
+                            .time_unit = result->unit},
+                      .y.title = "runs"};
+    Picture picture = chart_histogram(text, &histogram, samples->summary.median);
+    picture_show(&picture, frontend, DISPLAY_NEW, NULL);
+}
+
+void timing_show(Frontend *frontend, const Result *result, bool plot) {
+    Buf text = {0};
+    add_figures(&text, result);
+    Page page = {0};
+    page_lines(&page, buf_text(&text));
+    for (size_t kind = 0; kind < DOUBT_KINDS; kind++) {
+        buf_truncate(&text, 0);
+        if (doubt_describe(result, kind, &text)) page_sentence(&page, "%s", buf_text(&text));
+    }
+    page_show(&page, frontend, DISPLAY_NEW, NULL);
+    buf_free(&text);
+    if (plot) show_histogram(frontend, result);
+}
+
+static Short times(double ratio) {
+    return format_short("%s×", format_digits(ratio, 3).text);
+}
+
+static Short verdict(Ratio ratio) {
+    if (ratio.low > 1) return format_short("%s faster", times(ratio.ratio).text);
+    if (ratio.high < 1) return format_short("%s slower", times(1 / ratio.ratio).text);
+    return format_short("no clear difference");
+}
+
+static void add_time_cells(Table *table, const Result *result, bool gpu) {
+    table_cell(table, result_median_text(gpu, result).text);
+    table_cell(table, gpu ? "GPU" : "wall");
+}
+
+// A baseline is listed with the kind of time that it is first compared in.
+static bool compares_gpu_time(const Pairing *pairing, const Pairing *end) {
+    if (pairing->by_wall) return false;
+    if (pairing->baseline) return result_both_have_gpu_time(pairing->baseline, pairing->result);
+    for (const Pairing *other = pairing; other < end; other++)
+        if (other->baseline == pairing->result) return compares_gpu_time(other, end);
+    return pairing->result->gpu.count > 0;
+}
+
+static void add_comparison_row(Table *table, Bar *bar, const Pairing *pairing, const Pairing *end) {
+    table_row(table, false);
+    table_cell(table, bar->name);
+    bool gpu = compares_gpu_time(pairing, end);
+    add_time_cells(table, pairing->result, gpu);
+    if (!pairing->baseline) {
+        table_cell(table, times(1).text);
+        table_cell(table, "");
+        table_cell(table, "baseline");
+        bar->value = 1;
+        bar->marked = true;
+    } else {
+        Ratio ratio = result_speed_up_in(gpu, pairing->baseline, pairing->result);
+        Short interval = format_short("%s to %s", format_digits(ratio.low, 3).text,
+                                      format_digits(ratio.high, 3).text);
+        table_cell(table, times(ratio.ratio).text);
+        table_cell(table, isfinite(ratio.high) ? interval.text : "too few runs");
+        table_cell(table, verdict(ratio).text);
+        bar->value = ratio.ratio;
+        bar->low = ratio.low;
+        bar->high = ratio.high;
+    }
+    bar->remark = alloc_string(times(bar->value).text);
+}
+
+static void show_speed_ups(Frontend *frontend, const Pairing *first, Bars bars, bool any_on_cpu) {
+    Moments range = {0};
+    for (size_t i = 0; i < bars.count; i++)
+        moments_add(&range, bars.bars[i].value);
+    char *title = alloc_printf("Speed-up over %s", first->result->name);
+    ChartText text = {.title = title,
+                      .note = any_on_cpu ? result_cpu_label : NULL,
+                      .y = {"speed-up, with its 95% interval", .log = range.max > 100 * range.min}};
+    Picture picture = chart_bars(text, bars);
+    picture_show(&picture, frontend, DISPLAY_NEW, NULL);
+    free(title);
+}
+
+void comparison_show(Frontend *frontend, const Pairing *pairings, size_t count, bool plot) {
+    Table table = {0};
+    table_column(&table, "Name", ALIGN_LEFT);
+    table_column(&table, "Median", ALIGN_RIGHT);
+    table_column(&table, "Time", ALIGN_LEFT);
+    table_column(&table, "Speed-up", ALIGN_RIGHT);
+    table_column(&table, "95% interval", ALIGN_RIGHT);
+    table_column(&table, "Verdict", ALIGN_LEFT);
+
+    Bar *bars = alloc_zeroed(count * sizeof *bars);
+    size_t on_cpu = 0;
+    for (size_t i = 0; i < count; i++)
+        on_cpu += !pairings[i].result->on_gpu;
+    for (size_t i = 0; i < count; i++) {
+        Buf name = {0};
+        result_add_label(&name, pairings[i].result);
+        if (on_cpu < count && !pairings[i].result->on_gpu) buf_puts(&name, " (CPU executor)");
+        bars[i].name = buf_take(&name);
+        add_comparison_row(&table, &bars[i], &pairings[i], pairings + count);
+    }
+
+    Page page = {0};
+    page_table(&page, &table);
+    if (on_cpu) page_sentence(&page, "%s.", result_cpu_label);
+    page_show(&page, frontend, DISPLAY_NEW, NULL);
+    if (plot) show_speed_ups(frontend, pairings, (Bars){bars, count, .horizontal = true}, on_cpu);
+    for (size_t i = 0; i < count; i++) {
+        free((void *)bars[i].name);
+        free((void *)bars[i].remark);
+    }
+    free(bars);
+}

@@ -1,0 +1,67 @@
+// A session owns the engine, and hands each request to the room that answers it.
+#include "session/session.h"
+
+#include "editor/editor.h"
+#include "magics/script.h"
+
+#include <stdio.h>
+
+struct Session {
+    Engine *engine;
+    MagicState magics;
+    Editor editor;
+};
+
+Session *session_new(void) {
+    Session *session = alloc_zeroed(sizeof *session);
+    Engine *engine = engine_new();
+    *session = (Session){engine, {.engine = engine, .results = results_new()}, {.engine = engine}};
+    return session;
+}
+
+void session_warm_up(Session *session) {
+    engine_warm_up(session->engine);
+}
+
+void session_prepare(Session *session) {
+    engine_prepare(session->engine);
+}
+
+void session_free(Session *session) {
+    if (!session) return;
+    engine_free(session->engine);
+    results_free(session->magics.results);
+    outline_free(&session->editor.reference.outline);
+    free(session->magics.groups_folder);
+    free(session);
+}
+
+bool session_execute(Session *session, const CellRequest *request, Frontend *frontend,
+                     Failure *failure) {
+    if (request->code.len > SOURCE_LIMIT)
+        return failure_set(failure, FAILURE_USAGE, "this cell has %zu bytes; the limit is 16 MiB",
+                           request->code.len);
+    if (editor_answer_question(&session->editor, request->code, frontend, failure))
+        return !failure->kind;
+    char name[32];
+    snprintf(name, sizeof name, "In[%d]", request->count);
+    Source *source = source_new(name, request->code);
+    Execution execution = {.frontend = frontend, .failure = failure, .cell_id = request->cell_id};
+    bool ok = script_run(&session->magics, &execution, span_whole(source), NULL);
+    source_release(source);
+    if (str_ends(buf_str(&failure->message), "\n"))
+        buf_truncate(&failure->message, failure->message.len - 1);
+    return ok;
+}
+
+Completions session_complete(Session *session, Str code, size_t cursor) {
+    return editor_complete(&session->editor, code, cursor);
+}
+
+bool session_inspect(Session *session, Str code, size_t cursor, Buf *text) {
+    return editor_inspect(&session->editor, code, cursor, text);
+}
+
+Completeness session_is_complete(Str code, size_t *indent) {
+    return editor_completeness(code, indent);
+}

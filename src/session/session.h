@@ -1,0 +1,36 @@
+// A notebook as its client sees it: cells go in, and output and answers come out. This is the one
+// door through which a front end reaches the rest.
+#pragma once
+
+#include "base/frontend.h"
+#include "editor/answers.h"
+#include "protocol/failure.h"
+
+typedef struct Session Session;
+
+// Quick: it touches neither CUDA nor a compiler.
+Session *session_new(void);
+// Starts the helper processes without waiting for them, so that the first cell finds them warm.
+void session_warm_up(Session *session);
+// For a pause between cells: gets ready for the next. It may take a fraction of a second.
+void session_prepare(Session *session);
+// Ends every process and removes every temporary file. Accepts NULL.
+void session_free(Session *session);
+
+typedef struct {
+    Str code;
+    int count;   // the N of In[N]
+    Str cell_id; // the editor's lasting name for the cell; may be empty
+} CellRequest;
+
+// Runs a cell to its end. False with `failure` set when it failed or was interrupted.
+bool session_execute(Session *session, const CellRequest *request, Frontend *frontend,
+                     Failure *failure);
+
+// `cursor` is a byte offset, here and below. Release the result with completions_free.
+Completions session_complete(Session *session, Str code, size_t cursor);
+// Appends plain text about the name at the cursor. False when nothing is known of it.
+bool session_inspect(Session *session, Str code, size_t cursor, Buf *text);
+
+// For incomplete code, `indent` is the number of spaces to begin the next line with.
+Completeness session_is_complete(Str code, size_t *indent);
