@@ -45,7 +45,8 @@ static void close_on_exec_from(int first) {
 // Runs between fork and exec, so it makes system calls only. Returns if exec fails.
 static void become(const SubprocessSpec *spec, int fds[INHERITED], const char **environment,
                    pid_t parent) {
-    setpgid(0, 0);
+    // Of a session's groups only the foreground one may read its terminal, but outsiders may.
+    if (!isatty(fds[0]) || setsid() < 0) setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return;
     for (int number = 1; number < NSIG; number++)
@@ -77,7 +78,8 @@ static bool open_terminal(int ends[2]) {
 
 static bool open_descriptors(Subprocess *child, const SubprocessSpec *spec, int fds[INHERITED]) {
     int ends[2];
-    fds[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    fds[0] = spec->input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                         : open("/dev/null", O_RDONLY | O_CLOEXEC);
     for (int stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
         if (spec->background) {
             fds[1 + stream] = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -194,6 +196,10 @@ bool subprocess_finish(Subprocess *child, Frontend *frontend, Buf *captured) {
     }
     subprocess_stop(child);
     return ended;
+}
+
+int subprocess_shell_status(int status) {
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 void subprocess_describe_status(Buf *out, int status) {

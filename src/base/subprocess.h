@@ -17,6 +17,7 @@ typedef struct {
     const char *const *environment; // NAME=VALUE additions, ending in NULL; may be NULL
     const char *directory;          // NULL for the current one
     bool channel;                   // open a socket to it
+    bool input;                     // it gets this process's standard input, not an empty one
     bool background;                // low priority, and its output is discarded
     bool terminal;                  // its stdout is a terminal, where programs flush each line
 } SubprocessSpec;
@@ -29,7 +30,7 @@ typedef struct {
     int status;    // as from waitpid, once it has ended
 } Subprocess;
 
-// Its standard input is empty. False with errno when it cannot start.
+// False with errno when it cannot start.
 bool subprocess_start(Subprocess *child, const SubprocessSpec *spec);
 // Appends what the stream holds now, in bounded pieces. False when there was nothing.
 bool subprocess_read(Subprocess *child, Stream stream, Buf *bytes);
@@ -42,5 +43,7 @@ void subprocess_stop(Subprocess *child);
 // Waits for the end, then stops it. Output goes to `captured`, or to the frontend when that is
 // NULL. False if the cell was interrupted first.
 bool subprocess_finish(Subprocess *child, Frontend *frontend, Buf *captured);
+// What a shell would put in $?.
+int subprocess_shell_status(int status);
 // Appends "exited with status 2" or "was killed by SIGSEGV (Segmentation fault)".
 void subprocess_describe_status(Buf *out, int status);

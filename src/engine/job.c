@@ -87,6 +87,7 @@ static void report_ending(const Run *run, const char *object_path) {
     }
     if (!ending->failure) return;
     failure_set(failure, ending->failure, "%s", "");
+    failure->status = ending->status;
     translate(run, &failure->message, &ending->error, object_path);
     if (ending->failure == FAILURE_LINK) advice_explain_link_error(failure);
 }

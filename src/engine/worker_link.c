@@ -43,8 +43,9 @@ bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *devi
     for (size_t i = 0; i < countof(own); i++)
         vec_push(&command, own[i]);
     bool ok =
-        subprocess_start(&worker->process,
-                         &(SubprocessSpec){.argv = command.items, .channel = true}) ||
+        subprocess_start(
+            &worker->process,
+            &(SubprocessSpec){.argv = command.items, .channel = true, .input = true}) ||
         failure_set(failure, FAILURE_SETUP, "cannot run %s: %s", command.items[0], strerror(errno));
     worker->environment_hash = hash_environment();
     vec_free(&command);
@@ -199,10 +200,12 @@ static Ending explain_loss(WorkerLink *worker, Receipt receipt, bool is_program,
         failure_set(&failure, WIFEXITED(status) ? FAILURE_EXIT : FAILURE_CRASH,
                     is_program ? "the program " : "the worker process ");
         subprocess_describe_status(&failure.message, status);
+        failure.status = subprocess_shell_status(status);
         if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
             buf_puts(&failure.message, "; the machine may have run out of memory");
     }
     Ending ending = {.failure = failure.kind,
+                     .status = failure.status,
                      .error.text = arena_str(relay->arena, buf_str(&failure.message)),
                      .is_loaded = true,
                      .is_fatal = true};

@@ -113,6 +113,8 @@ static Transport *open_transport(const char *connection_file) {
 }
 
 int kernel_run(const char *connection_file) {
+    // Cells and commands inherit it, and their input comes from the client alone.
+    if (!freopen("/dev/null", "r", stdin)) return EXIT_FAILURE;
     Server server = {0};
     if (!lifeline_open(&server.lifeline))
         fprintf(stderr, "cudacell: cannot watch for signals: %s\n", strerror(errno));

@@ -14,7 +14,7 @@ bool failure_set(Failure *failure, FailureKind kind, const char *format, ...) {
     buf_vprintf(&message, format, args);
     va_end(args);
     failure_clear(failure);
-    *failure = (Failure){kind, message};
+    *failure = (Failure){kind, message, 0};
     return false;
 }
 
@@ -24,5 +24,5 @@ bool failure_interrupted(Failure *failure) {
 
 void failure_clear(Failure *failure) {
     buf_free(&failure->message);
-    failure->kind = FAILURE_NONE;
+    *failure = (Failure){0};
 }

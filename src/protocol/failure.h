@@ -37,6 +37,9 @@ typedef enum { FAILURE_NONE, FAILURE_KINDS(FAILURE_CONSTANT) FAILURE_KIND_COUNT 
 typedef struct {
     FailureKind kind;
     Buf message; // its first line stands alone as the summary
+    // How the user's code ended, as a shell would put it: the argument of exit(), which may be 0
+    // for FAILURE_EXIT, or 128 and the number of a signal. 0 for every other failure.
+    int status;
 } Failure;
 
 const char *failure_kind_name(FailureKind kind);

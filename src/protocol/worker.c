@@ -91,6 +91,7 @@ static void code_new_variable(Codec *codec, NewVariable *variable) {
 
 static void code_ending(Codec *codec, Ending *ending) {
     codec_enum(codec, &ending->failure, FAILURE_KIND_COUNT);
+    codec_int(codec, &ending->status);
     code_incident(codec, &ending->error);
     code_incident(codec, &ending->warning);
     codec_bool(codec, &ending->is_loaded);

@@ -100,6 +100,7 @@ typedef List(NewVariable) NewVariables;
 
 typedef struct {
     FailureKind failure;
+    int status;              // as in Failure
     Incident error, warning; // the warning has no text when there is none
     bool is_loaded;          // the worker has the object and its module
     bool is_fatal;           // the worker cannot go on

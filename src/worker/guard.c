@@ -86,11 +86,24 @@ Incident incident_at(const char *text, const Frames *frames) {
     return (Incident){str_from(text), {(uint64_t *)frames->offsets, frames->count}};
 }
 
+int outcome_status(const Outcome *outcome) {
+    switch (outcome->failure) {
+    case FAILURE_EXIT: return outcome->status & 0xff;
+    case FAILURE_CRASH:
+    case FAILURE_ASSERTION:
+    case FAILURE_EXCEPTION: return 128 + (outcome->signal ? outcome->signal : SIGABRT);
+    case FAILURE_SEGMENTATION:
+    case FAILURE_DEVICE_MEMORY: return outcome->signal ? 128 + outcome->signal : 0;
+    default: return 0;
+    }
+}
+
 // Reports without the heap, which may be damaged or locked: the buffer never has to grow.
 static _Noreturn void die(const Outcome *outcome) {
     char room[2 * sizeof *outcome];
     Buf bytes = {room, 0, sizeof room};
     Ending ending = {.failure = outcome->failure,
+                     .status = outcome_status(outcome),
                      .error = incident_at(outcome->message, &outcome->frames),
                      .is_loaded = true,
                      .is_fatal = true};
@@ -174,6 +187,7 @@ static void on_fault(int number, siginfo_t *info, void *raw_context) {
         return;
     }
     Outcome outcome = {.failure = number == SIGSEGV ? FAILURE_SEGMENTATION : FAILURE_CRASH,
+                       .signal = number,
                        .address = info->si_addr,
                        .bad_address = number == SIGSEGV,
                        .wrote = cause & WAS_WRITE};

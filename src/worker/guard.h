@@ -19,7 +19,11 @@ typedef struct {
     bool bad_address, wrote;
     bool exited;
     int status;
+    int signal; // that would have ended a program of its own, or 0
 } Outcome;
+
+// For Ending.status.
+int outcome_status(const Outcome *outcome);
 
 // Installs the signal handlers, on the main thread.
 void guard_install(void);

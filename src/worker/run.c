@@ -181,6 +181,7 @@ static void set_check(Check check) {
 
 static void report(Ending ending, const Outcome *outcome) {
     ending.failure = outcome->failure;
+    ending.status = outcome_status(outcome);
     ending.error = incident_at(outcome->message, &outcome->frames);
     console_send(&(WorkerMessage){MESSAGE_ENDING, .ending = ending});
 }
