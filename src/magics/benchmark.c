@@ -148,10 +148,10 @@ static bool measure_point(Plan *plan, size_t point) {
 
     Measurement measured;
     plan->job.arena = call->arena;
-    plan->job.measure = (MeasureRequest){INSTRUMENT_BENCHMARK,
-                                         interim_dump(call->arena, json_incref(plan->request))};
+    plan->job.measure = (MeasureRequest){
+        INSTRUMENT_BENCHMARK, .benchmark = interim_dump(call->arena, json_incref(plan->request))};
     bool succeeded = engine_run(call->engine, call->execution, &plan->job, &measured);
-    result_take_reply(result, interim_load(measured.json));
+    result_take_reply(result, interim_load(measured.benchmark));
     if (succeeded && accept_reply(plan, result)) return true;
     if (!call->execution->frontend->interrupted) {
         Str message = buf_str(&call->execution->failure->message);

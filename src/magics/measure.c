@@ -1,8 +1,6 @@
-// %time and %profile, which run code once, as a cell would, under an instrument.
+// %profile, which runs code once, as a cell would, under an instrument.
 #include "magics/measure.h"
 
-#include "analysis/format.h"
-#include "analysis/result.h"
 #include "magics/counted_source.h"
 #include "magics/path.h"
 #include "protocol/spelling.h"
@@ -28,38 +26,19 @@ const char *measure_path(MagicCall *call, const char *option) {
 }
 
 // `reply` is a new reference or NULL, whatever is returned.
-static bool run_once(MagicCall *call, InstrumentKind instrument, json_t **reply, Buf *attachment) {
+static bool run_once(MagicCall *call, json_t **reply, Buf *attachment) {
     Job job = {.flags = call->flags, .arena = call->arena, .events = attachment};
     *reply = NULL;
     if (!measure_code(call, &job.code)) return false;
     const GivenOption *kernel = magic_option(call, "--kernel");
     job.measure = (MeasureRequest){
-        instrument,
-        interim_dump(call->arena,
-                     json_pack("{sb so*}", "counters", magic_option(call, "--counters") != NULL,
-                               "kernel", kernel ? json_text(kernel->value) : NULL))};
+        INSTRUMENT_PROFILE,
+        .profile = interim_dump(
+            call->arena, json_pack("{sb so*}", "counters", magic_option(call, "--counters") != NULL,
+                                   "kernel", kernel ? json_text(kernel->value) : NULL))};
     Measurement measured;
     bool succeeded = engine_run(call->engine, call->execution, &job, &measured);
-    *reply = interim_load(measured.json);
-    return succeeded;
-}
-
-static bool run_time(MagicCall *call) {
-    const DeviceInfo *device = engine_device(call->engine, call->execution);
-    if (!device) return false;
-    bool on_gpu = device->is_gpu;
-    json_t *reply = NULL;
-    bool succeeded = run_once(call, INSTRUMENT_TIME, &reply, NULL);
-    if (succeeded && reply) {
-        double wall = json_get_number(reply, "wall"), host = json_get_number(reply, "host");
-        Str detail =
-            !on_gpu ? str_from(result_cpu_label)
-                    : arena_printf(call->arena, "%s on the host, then %s waiting for the GPU",
-                                   format_seconds(host).text, format_seconds(wall - host).text);
-        frontend_printf(call->execution->frontend, STREAM_OUT, "Wall time: %s (%s)\n",
-                        format_seconds(wall).text, detail.data);
-    }
-    json_decref(reply);
+    if (measured.instrument == INSTRUMENT_PROFILE) *reply = interim_load(measured.profile);
     return succeeded;
 }
 
@@ -100,7 +79,7 @@ static bool run_profile(MagicCall *call) {
     const char *path = measure_path(call, "--json"), *trace_path = measure_path(call, "--trace");
     json_t *reply = NULL;
     Buf events = {0};
-    bool succeeded = run_once(call, INSTRUMENT_PROFILE, &reply, &events);
+    bool succeeded = run_once(call, &reply, &events);
     Timeline timeline = timeline_read(&events, reply, on_gpu, kernel_spell);
     if (reply && (succeeded || call->execution->frontend->interrupted)) {
         counters_attach(reply);
@@ -125,16 +104,6 @@ static bool run_profile(MagicCall *call) {
     json_decref(reply);
     return succeeded;
 }
-
-const Magic magic_time = {
-    .name = "time",
-    .forms = MAGIC_LINE | MAGIC_CELL,
-    .usage = "STATEMENT",
-    .help = "Time one run, until the device is done.\n"
-            "Compiling is not counted. Variables last, as in any cell. For a figure to rely on, "
-            "use %benchmark.",
-    .run = run_time,
-};
 
 const Magic magic_profile = {
     .name = "profile",

@@ -18,4 +18,5 @@ magics_sources = files(
   'statement_name.c',
   'sweep_option.c',
   'table.c',
+  'time.c',
 )

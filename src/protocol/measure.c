@@ -4,12 +4,29 @@
 
 void measure_request_code(Codec *codec, MeasureRequest *request) {
     codec_enum(codec, &request->instrument, INSTRUMENT_COUNT);
-    codec_str(codec, &request->json);
+    switch (request->instrument) {
+    case INSTRUMENT_BENCHMARK: codec_str(codec, &request->benchmark); break;
+    case INSTRUMENT_NONE:
+    case INSTRUMENT_TIME:
+    case INSTRUMENT_COUNT: break;
+    case INSTRUMENT_PROFILE: codec_str(codec, &request->profile); break;
+    }
+}
+
+static void code_time(Codec *codec, TimeReply *time) {
+    codec_real(codec, &time->wall);
+    codec_real(codec, &time->host);
 }
 
 void measurement_code(Codec *codec, Measurement *measurement) {
     codec_enum(codec, &measurement->instrument, INSTRUMENT_COUNT);
-    codec_str(codec, &measurement->json);
+    switch (measurement->instrument) {
+    case INSTRUMENT_BENCHMARK: codec_str(codec, &measurement->benchmark); break;
+    case INSTRUMENT_TIME: code_time(codec, &measurement->time); break;
+    case INSTRUMENT_PROFILE: codec_str(codec, &measurement->profile); break;
+    case INSTRUMENT_NONE:
+    case INSTRUMENT_COUNT: break;
+    }
 }
 
 Str interim_dump(Arena *arena, json_t *value) {

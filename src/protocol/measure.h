@@ -13,13 +13,27 @@ typedef enum {
 } InstrumentKind;
 
 typedef struct {
-    InstrumentKind instrument;
-    Str json;
+    InstrumentKind instrument; // names the member; %time needs none
+    union {
+        Str benchmark;
+
+        Str profile;
+    };
 } MeasureRequest;
 
+// Seconds from the start of one run.
 typedef struct {
-    InstrumentKind instrument; // INSTRUMENT_NONE when nothing was measured
-    Str json;
+    double wall; // until the device was done
+    double host; // until the code returned
+} TimeReply;
+
+typedef struct {
+    InstrumentKind instrument; // names the member; INSTRUMENT_NONE when nothing was measured
+    union {
+        Str benchmark;
+        TimeReply time;
+        Str profile;
+    };
 } Measurement;
 
 void measure_request_code(Codec *codec, MeasureRequest *request);

@@ -5,6 +5,7 @@ protocol_sources = files(
   'failure.c',
   'figure.c',
   'measure.c',
+  'peaks.c',
   'spelling.c',
   'worker.c',
 )

@@ -13,11 +13,13 @@ typedef struct {
 } Subject;
 
 typedef struct {
-    // Returns the reply to the magic, as a new reference. The worker synchronises afterwards.
-    json_t *(*measure)(const json_t *request, const Subject *subject);
-    // Undoes what `measure` had set up when a fault or an interrupt jumped out of it. Returns a
-    // reply with what was measured so far, or NULL. Absent when there is nothing to undo.
-    json_t *(*abandon)(void);
+    // Sets the measurement as its last step, so that a fault leaves it zeroed. What that points to
+    // lives in the arena. The worker synchronises afterwards.
+    void (*measure)(const MeasureRequest *request, const Subject *subject, Arena *arena,
+                    Measurement *measurement);
+    // Undoes what `measure` had set up when a fault or an interrupt jumped out of it, and sets the
+    // measurement to what it had so far, if anything. Absent when there is nothing to undo.
+    void (*abandon)(Arena *arena, Measurement *measurement);
 } Instrument;
 
 // NULL for INSTRUMENT_NONE.

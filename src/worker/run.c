@@ -27,7 +27,7 @@ typedef struct {
     Arena arena; // holds the ending
     Loaded object;
     const Instrument *instrument;
-    json_t *measure, *reply;
+    Measurement measurement;
     bool initialized;
     // For a program.
     int (*main)(int, char **, char **);
@@ -162,7 +162,7 @@ static void execute(void *context) {
     run->initialized = true;
     Subject subject = find_subject(run);
     if (run->instrument)
-        run->reply = run->instrument->measure(run->measure, &subject);
+        run->instrument->measure(&run->request->measure, &subject, &run->arena, &run->measurement);
     else
         subject.run(1);
 }
@@ -190,7 +190,7 @@ static void run_loaded(Run *run, Ending *ending, Outcome *outcome) {
     bool is_program = run->request->is_program;
     nvtxRangePushA(run->request->label.data);
     if (!guard_call(execute, run, outcome) && run->instrument && run->instrument->abandon)
-        run->reply = run->instrument->abandon();
+        run->instrument->abandon(&run->arena, &run->measurement);
     run->after_main = NULL;
     worker_mute(false);
     ending->is_fatal = explain_ending(outcome, is_program, &ending->warning);
@@ -203,16 +203,12 @@ static void run_loaded(Run *run, Ending *ending, Outcome *outcome) {
         if (!guard_call(finalize, run, &late) && !outcome->failure && late.failure) *outcome = late;
     }
     nvtxRangePop();
-    if (run->reply)
-        ending->measurement =
-            (Measurement){run->request->measure.instrument, interim_dump(&run->arena, run->reply)};
+    ending->measurement = run->measurement;
     ending->variables = variables_take_new(&run->arena);
 }
 
 void run_cell(const RunRequest *request) {
-    Run run = {.request = request,
-               .instrument = instrument_find(request->measure.instrument),
-               .measure = interim_load(request->measure.json)};
+    Run run = {.request = request, .instrument = instrument_find(request->measure.instrument)};
     current = &run;
     guard_begin_cell();
     console_begin_cell();
@@ -232,7 +228,6 @@ void run_cell(const RunRequest *request) {
     ending.is_loaded = run.object.handle != NULL;
     report(ending, &outcome);
     buf_free(&why);
-    json_decref(run.measure);
     vec_free(&run.arguments);
     arena_free(&run.arena);
     current = NULL;

@@ -278,21 +278,30 @@ static json_t *finish(void) {
     return reply;
 }
 
-static json_t *measure(const json_t *request, const Subject *subject) {
+static void conclude(Arena *arena, Measurement *measurement) {
+    json_t *reply = current.reply ? finish() : NULL;
+    if (reply)
+        *measurement = (Measurement){INSTRUMENT_BENCHMARK, .benchmark = interim_dump(arena, reply)};
+}
+
+static void measure(const MeasureRequest *asked, const Subject *subject, Arena *arena,
+                    Measurement *measurement) {
+    json_t *request = interim_load(asked->benchmark);
     current = (Benchmark){.subject = subject,
                           .reply = json_object(),
                           .wants_cold = json_get_bool(request, "cold"),
                           .cold = json_get_bool(request, "cold") && worker_on_gpu(),
                           .loops = 1};
     nvtxRangePushA(json_get_str(request, "range").data);
-    if (worker_on_gpu()) json_object_set_new(current.reply, "peaks", device_peaks());
+    Peaks peaks = device_peaks();
+    if (worker_on_gpu())
+        json_object_set_new(current.reply, "peaks",
+                            json_pack("{sf sf sf}", "bandwidth", peaks.bandwidth, "flops",
+                                      peaks.flops, "cache", peaks.cache));
     compute_numbers(&current, json_object_get(request, "numbers"));
     if (ran_cleanly(&current, device_wait())) measure_all(&current);
-    return finish();
+    conclude(arena, measurement);
+    json_decref(request);
 }
 
-static json_t *abandon(void) {
-    return current.reply ? finish() : NULL;
-}
-
-const Instrument instrument_benchmark = {measure, abandon};
+const Instrument instrument_benchmark = {measure, conclude};

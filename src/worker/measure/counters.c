@@ -120,7 +120,11 @@ void counters_close(json_t *reply) {
     }
     json_object_update_new(
         reply, json_pack("{so ss*}", "counted", list, "counters_obstacle", counting.obstacle));
-    if (worker_on_gpu()) json_object_set_new(reply, "peaks", device_peaks());
+    Peaks peaks = device_peaks();
+    if (worker_on_gpu())
+        json_object_set_new(reply, "peaks",
+                            json_pack("{sf sf sf}", "bandwidth", peaks.bandwidth, "flops",
+                                      peaks.flops, "cache", peaks.cache));
     json_decref(counting.kernels);
     if (counting.wanted) regfree(&counting.pattern);
     json_decref(counting.wanted);

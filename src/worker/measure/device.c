@@ -32,7 +32,8 @@ static double attribute(enum cudaDeviceAttr which) {
     return value;
 }
 
-json_t *device_peaks(void) {
+Peaks device_peaks(void) {
+    if (!worker_on_gpu()) return (Peaks){0};
     double capability = attribute(cudaDevAttrComputeCapabilityMajor) * 10 +
                         attribute(cudaDevAttrComputeCapabilityMinor);
     double lanes = attribute(cudaDevAttrMultiProcessorCount) * (capability <= 80 ? 64 : 128);
@@ -40,8 +41,7 @@ json_t *device_peaks(void) {
     double bandwidth = 2e3 * attribute(cudaDevAttrMemoryClockRate) *
                        attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
     double flops = 2e3 * attribute(cudaDevAttrClockRate) * lanes;
-    return json_pack("{sf sf sf}", "bandwidth", bandwidth, "flops", flops, "cache",
-                     attribute(cudaDevAttrL2CacheSize));
+    return (Peaks){bandwidth, flops, attribute(cudaDevAttrL2CacheSize)};
 }
 
 // Changes with cudaDeviceReset, which frees the flusher's memory behind its back.

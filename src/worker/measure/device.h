@@ -1,6 +1,7 @@
 // What instruments ask of the device besides traces: waiting, its limits, its cache and its clocks.
 #pragma once
 
+#include "protocol/peaks.h"
 #include "worker/services.h"
 
 #include <cuda_runtime_api.h>
@@ -16,8 +17,8 @@ void *device_cupti_symbol(const char *name);
 // False after a fault, which the worker reports when the job ends.
 bool device_wait(void);
 
-// {"bandwidth": bytes/s, "flops": FP32 operations/s, "cache": bytes of L2}; 0 for what is unknown.
-json_t *device_peaks(void);
+// Zeroed on the CPU executor.
+Peaks device_peaks(void);
 
 // Memory whose overwriting evicts everything else from L2. Empty when zeroed.
 typedef struct {

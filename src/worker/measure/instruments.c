@@ -5,16 +5,17 @@
 #include "base/clock.h"
 #include "worker/measure/device.h"
 
-// Replies with {"wall": seconds until the device was done, "host": until the code returned}.
-static json_t *time_once(const json_t *request, const Subject *subject) {
+static void time_once(const MeasureRequest *request, const Subject *subject, Arena *arena,
+                      Measurement *measurement) {
     (void)request;
+    (void)arena;
     device_wait();
     double start = clock_seconds();
     subject->run(1);
     double returned = clock_seconds();
     device_wait();
     double wall = clock_seconds() - start;
-    return json_pack("{sf sf}", "wall", wall, "host", returned - start);
+    *measurement = (Measurement){INSTRUMENT_TIME, .time = {wall, returned - start}};
 }
 
 const Instrument instrument_time = {.measure = time_once};

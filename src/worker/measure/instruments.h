@@ -1,4 +1,4 @@
-// The instruments behind %time, %benchmark and %profile. Each file describes its own reply.
+// The instruments behind %time, %benchmark and %profile. protocol/measure.h has their replies.
 #pragma once
 
 #include "worker/instrument.h"

@@ -250,13 +250,22 @@ static json_t *finish(void) {
     return reply;
 }
 
-static json_t *measure(const json_t *request, const Subject *subject) {
+static void conclude(Arena *arena, Measurement *measurement) {
+    json_t *reply = finish();
+    if (reply)
+        *measurement = (Measurement){INSTRUMENT_PROFILE, .profile = interim_dump(arena, reply)};
+}
+
+static void measure(const MeasureRequest *asked, const Subject *subject, Arena *arena,
+                    Measurement *measurement) {
+    json_t *request = interim_load(asked->profile);
     counters_open(request);
     current = (Profile){.running = true, .obstacle = trace_start(TRACE_EVERYTHING)};
     begin_stretch();
     subject->run(1);
     device_wait();
-    return finish();
+    conclude(arena, measurement);
+    json_decref(request);
 }
 
-const Instrument instrument_profile = {measure, finish};
+const Instrument instrument_profile = {measure, conclude};
