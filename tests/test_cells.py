@@ -1,7 +1,8 @@
 """Runs the scripts in cells/, each in a kernel of its own.
 
 A line that begins with `//--` starts a cell, and may go on with `[cpu]` or `[gpu]` to run it on
-that device alone, then a title. These comments in a cell say what it must give:
+that device alone, then a title. `id=NAME` in the title is the editor's id for the cell, so a later
+cell with the same id is an edit of it. These comments in a cell say what it must give:
 
     //> LINE    standard output, all of it
     //= TEXT    the value shown
@@ -52,7 +53,8 @@ def test_script(fresh_kernel, script):
         if ("[cpu]" if ON_GPU else "[gpu]") in title:
             continue
         code = EXPECTATION.sub("", body).rstrip("\n")
-        result = fresh_kernel.run(code)
+        editor_id = re.search(r"\bid=(\w+)", title)
+        result = fresh_kernel.run(code, cell_id=editor_id and editor_id[1])
         here = f"In[{result.reply['execution_count']}]"
         expected = [(sign, text.replace("HERE", here)) for sign, text in EXPECTATION.findall(body)]
         if found := list(faults(result, expected)):
