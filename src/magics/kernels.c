@@ -19,7 +19,7 @@ static const struct {
 
 typedef struct {
     int threads, dynamic_shared_bytes;
-} Block;
+} BlockDemand;
 
 // All zero for an architecture that the table lacks.
 static cudaOccDeviceProp device_of(int architecture) {
@@ -44,7 +44,7 @@ static cudaOccDeviceProp device_of(int architecture) {
 }
 
 static void add_occupancy(Table *table, const KernelFigures *kernel, int architecture,
-                          Block block) {
+                          BlockDemand block) {
     int most = kernel->max_threads ? kernel->max_threads : MAX_BLOCK;
     if (!block.threads) block.threads = most < USUAL_BLOCK ? most : USUAL_BLOCK;
     table_cell(table, format_count(block.threads).text);
@@ -104,7 +104,7 @@ static const char *describe_target(MagicCall *call, const Listing *listing) {
         .data;
 }
 
-static void show_table(MagicCall *call, const Listing *listing, Block block) {
+static void show_table(MagicCall *call, const Listing *listing, BlockDemand block) {
     static const char *const headings[] = {"Registers",   "Shared", "Stack",    "Spill stores",
                                            "Spill loads", "Block",  "Occupancy"};
     Table table = {0};
@@ -131,7 +131,7 @@ static void show_table(MagicCall *call, const Listing *listing, Block block) {
 }
 
 static bool list_kernels(MagicCall *call) {
-    Block block = {0};
+    BlockDemand block = {0};
     Listing listing = {0};
     bool ok =
         read_number(call, "--block", 1, MAX_BLOCK, &block.threads) &&

@@ -6,14 +6,14 @@
 #include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
 
-static const Run *run_of(const Block *block) {
+static const Run *run_of(const ThreadBlock *block) {
     return block->warps[0].worker->run;
 }
 
-Block *block_new(Worker *worker) {
+ThreadBlock *block_new(Worker *worker) {
     const Run *run = worker->run;
     size_t slots = run->entry->shared.len;
-    Block *block = alloc_zeroed(sizeof *block + run->warps * sizeof(Warp));
+    ThreadBlock *block = alloc_zeroed(sizeof *block + run->warps * sizeof(Warp));
     size_t bytes = (run->shared_bytes + MEMORY_PADDING + CACHE_LINE) / CACHE_LINE * CACHE_LINE;
     block->shared = aligned_alloc(CACHE_LINE, bytes);
     if (!block->shared) abort();
@@ -39,7 +39,7 @@ Block *block_new(Worker *worker) {
     return block;
 }
 
-void block_start(Block *block, uint64_t number) {
+void block_start(ThreadBlock *block, uint64_t number) {
     const Run *run = run_of(block);
     const uint32_t *grid = run->grid;
     uint32_t row = (uint32_t)(number / grid[0]);
@@ -52,7 +52,7 @@ void block_start(Block *block, uint64_t number) {
     if (block->shadow) shadow_reset(block->shadow);
 }
 
-void block_free(Block *block) {
+void block_free(ThreadBlock *block) {
     shadow_free(block->shadow);
     free(block->shared);
     free(block->shared_regions);
@@ -88,7 +88,7 @@ static void release_warp(Warp *warp, const Barrier *barrier) {
     warp->block->runnable |= 1U << warp->index;
 }
 
-static void try_barrier(Block *block, Barrier *barrier) {
+static void try_barrier(ThreadBlock *block, Barrier *barrier) {
     if (barrier->expected
             ? (uint32_t)__builtin_popcount(barrier->arrived) * LANES < barrier->expected
             : (block->unfinished & ~barrier->arrived) != 0)
@@ -132,7 +132,7 @@ static void arrive(Warp *warp) {
     try_barrier(warp->block, barrier);
 }
 
-static Turn give_turn(Block *block, Warp *warp) {
+static Turn give_turn(ThreadBlock *block, Warp *warp) {
     uint32_t bit = 1U << warp->index;
     if ((block->unstarted & bit) && !start_warp(warp)) return TURN_FAILED;
     worker_drop_stale_regions(warp->worker);
@@ -146,7 +146,7 @@ static Turn give_turn(Block *block, Warp *warp) {
     return turn;
 }
 
-Turn block_run(Block *block) {
+Turn block_run(ThreadBlock *block) {
     while (block->runnable) {
         bool stalled = false, expired = false;
         each_bit(index, block->runnable) {

@@ -115,7 +115,7 @@ static void copy_slot(Frame *to, Slot to_slot, Frame *from, Slot from_slot, uint
     }
 }
 
-static Slot slot_of(const Variable *param) {
+static Slot slot_of(const PtxVariable *param) {
     return (Slot){(uint32_t)param->address, (uint32_t)param->size};
 }
 
@@ -192,7 +192,7 @@ bool call_enter(Warp *warp, const Instr *instr, uint32_t lanes) {
 
 void call_return(Warp *warp, uint32_t lanes) {
     Frame *frame = warp->frame;
-    const Variable *result = frame->function->result;
+    const PtxVariable *result = frame->function->result;
     if (result) copy_slot(frame->parent, frame->call->call->result, frame, slot_of(result), lanes);
     warp_park(warp, (Path){frame->call + 1, frame->parent, lanes, 0, PATH_READY});
     frame_leave(warp->worker, frame, lanes, false);

@@ -137,8 +137,8 @@ static bool check_shared(Warp *warp, const Access *access, const char *bytes) {
 // A read counts as unwritten only when all of it is, since a struct's padding is copied too.
 bool shadow_check(Warp *warp, const Access *access, const Region *region) {
     if (region->space == SPACE_SHARED) {
-        const Entry *entry = warp->worker->run->entry;
-        const Variable *variable =
+        const LoadedKernel *entry = warp->worker->run->entry;
+        const PtxVariable *variable =
             entry->shared.items[region - warp->block->shared_regions].variable;
         return variable == &entry->function->program->reserved_shared ||
                check_shared(warp, access, region->bytes + (access->address - region->start));

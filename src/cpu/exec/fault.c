@@ -115,7 +115,7 @@ static void describe_wait(const Wait *wait, Buf *text) {
     }
 }
 
-void fault_deadlock(Block *block) {
+void fault_deadlock(ThreadBlock *block) {
     Wait waits[MAX_WAITS_LISTED] = {0};
     each_bit(index, block->unfinished) {
         Warp *warp = &block->warps[index];

@@ -36,7 +36,7 @@ static atomic_bool interrupted, checking_races, checking_unwritten;
 
 typedef struct {
     Worker worker;
-    Vec(Block *) blocks; // the first `resident` are running; the rest are spare
+    Vec(ThreadBlock *) blocks; // the first `resident` are running; the rest are spare
     size_t resident, current;
     uint64_t next, end; // the blocks that it has claimed
     unsigned stalls, turns;
@@ -82,9 +82,9 @@ static bool wants_another(const Scheduler *scheduler) {
 }
 
 static void after_turn(Scheduler *scheduler, Turn turn) {
-    Block **blocks = scheduler->blocks.items;
+    ThreadBlock **blocks = scheduler->blocks.items;
     if (turn == TURN_DONE) {
-        Block *finished = blocks[scheduler->current];
+        ThreadBlock *finished = blocks[scheduler->current];
         blocks[scheduler->current] = blocks[--scheduler->resident];
         blocks[scheduler->resident] = finished;
         scheduler->stalls = 0;
@@ -157,14 +157,14 @@ static void help(void *run, unsigned index) {
 // The warps of a block tend to use the same memory in the same round of a loop, and short turns
 // keep it in the cache. But they would mix up printed text, and give most of the time to warps that
 // wait.
-static uint32_t turn_length(const Entry *entry) {
+static uint32_t turn_length(const LoadedKernel *entry) {
     return entry->prints || entry->polls ? LONG_TURN : SHORT_TURN;
 }
 
 static void set_up(Run *run, const Launch *launch) {
     static uint64_t launches;
     const uint32_t *block = launch->block, *grid = launch->grid;
-    const Entry *entry = (const Entry *)launch->kernel;
+    const LoadedKernel *entry = (const LoadedKernel *)launch->kernel;
     size_t stack = launch->stack_bytes ? launch->stack_bytes : EXEC_DEFAULT_STACK_BYTES;
     *run = (Run){
         .launch = launch,

@@ -40,7 +40,7 @@ typedef struct {
 } Region;
 
 typedef struct {
-    const Variable *variable;
+    const PtxVariable *variable;
     uint32_t offset, size; // in the block's shared memory
 } SharedSlot;
 
@@ -50,11 +50,11 @@ typedef struct {
     Function *function;
     Vec(SharedSlot) shared; // the first is the dynamic memory
     bool prints, polls, needs_workspace;
-} Entry;
+} LoadedKernel;
 
 typedef struct {
     const Launch *launch;
-    const Entry *entry;
+    const LoadedKernel *entry;
     uint32_t threads, warps, shared_bytes; // of a block
     uint32_t grid[3];                      // without the blocks that are known to be idle
     uint32_t turn_length;                  // in rounds of a loop
@@ -115,7 +115,7 @@ typedef struct {
 typedef struct {
     char *banks[2]; // the current frame's registers, and its function's constants
     Frame *frame;
-    struct Block *block;
+    struct ThreadBlock *block;
     Worker *worker;
     uint32_t index, live; // the lanes that haven't exited
     // What tells a loop that waits from one that works.
@@ -133,7 +133,7 @@ typedef struct {
     uint32_t voters, votes;
 } Barrier;
 
-typedef struct Block {
+typedef struct ThreadBlock {
     uint32_t index[3];
     uint32_t unstarted, unfinished, runnable; // sets of warps
     uint32_t busy_barriers, shared_count;
@@ -142,7 +142,7 @@ typedef struct Block {
     struct Shadow *shadow;  // when a slower check is on
     Barrier barriers[BARRIERS];
     Warp warps[];
-} Block;
+} ThreadBlock;
 
 typedef enum {
     TURN_DONE,
@@ -234,11 +234,11 @@ static inline void worker_drop_stale_regions(Worker *worker) {
 bool run_is_stopping(const Run *run);
 
 // block.c
-Block *block_new(Worker *worker);
-void block_start(Block *block, uint64_t number);
+ThreadBlock *block_new(Worker *worker);
+void block_start(ThreadBlock *block, uint64_t number);
 // Never TURN_BLOCKED: that is a deadlock, and a fault.
-Turn block_run(Block *block);
-void block_free(Block *block);
+Turn block_run(ThreadBlock *block);
+void block_free(ThreadBlock *block);
 
 // warp.c
 // Sets the kernel's constants for this launch, using a warp that hasn't started.
@@ -289,7 +289,7 @@ bool fault(const Warp *warp, const Instr *instr, unsigned lane, ExecStatus statu
            const char *format, ...) __attribute__((format(printf, 5, 6), cold));
 // Ends the launch for want of host memory. Returns false.
 bool fault_out_of_memory(Run *run);
-void fault_deadlock(Block *block);
+void fault_deadlock(ThreadBlock *block);
 // Within a library's function, it is the user's call that helps: moves `instr` out to that call,
 // and returns its frame.
 const Frame *frame_of_user(const Frame *frame, const Instr **instr);

@@ -109,12 +109,12 @@ static void pack(const Warp *warp, const Instr *instr, const Fragment *fragment,
 
 typedef struct {
     Fragment d, a, b, c;
-} Product;
+} MultiplyOperands;
 
 // The wmma forms for halves name only the accumulators' types.
-static Product product_of(const Instr *instr) {
+static MultiplyOperands product_of(const Instr *instr) {
     bool terse = instr->third == TYPE_NONE;
-    return (Product){
+    return (MultiplyOperands){
         fragment_of(instr, MODE_C, instr->type),
         fragment_of(instr, MODE_A, terse ? TYPE_F16 : instr->from),
         fragment_of(instr, MODE_B, terse ? TYPE_F16 : instr->third),
@@ -139,7 +139,7 @@ static double accumulate(const Instr *instr, const double *a, const double *b, d
 }
 
 static bool multiply(Warp *warp, const Instr *instr, uint32_t lanes) {
-    Product product = product_of(instr);
+    MultiplyOperands product = product_of(instr);
     Shape shape = instr->shape;
     double a[MAX_ELEMENTS], b[MAX_ELEMENTS], c[MAX_SUMS];
     const Ref *inputs = instr->args + instr->outputs;
@@ -155,7 +155,7 @@ static bool multiply(Warp *warp, const Instr *instr, uint32_t lanes) {
 }
 
 static bool can_multiply(const Instr *instr) {
-    Product p = product_of(instr);
+    MultiplyOperands p = product_of(instr);
     bool laid_out = is_wmma(instr) || instr->shape.column_major == 2;
     return laid_out && instr->rounding == ROUND_NEAREST && p.a.registers && p.b.registers &&
            p.c.registers && p.d.registers == instr->outputs &&

@@ -23,13 +23,13 @@ typedef Vec(Function *) Functions;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // also held while decoding
 static Functions all_functions;                          // NULL once unloaded
 
-static bool has_storage(const Variable *variable) {
+static bool has_storage(const PtxVariable *variable) {
     return variable->space != SPACE_SHARED && !variable->external;
 }
 
 static bool allocate_variables(Module *module, char **error) {
     vec_each (item, &module->program->variables) {
-        Variable *variable = *item;
+        PtxVariable *variable = *item;
         if (!has_storage(variable)) continue;
         MemoryKind kind = variable->space == SPACE_CONST ? MEMORY_CONSTANT
                           : variable->managed            ? MEMORY_MANAGED
@@ -48,7 +48,7 @@ static bool allocate_variables(Module *module, char **error) {
 
 // 0 when the program has no such thing.
 static uint64_t address_of(const Program *program, Str name) {
-    const Variable *variable = map_get(&program->variables_by_name, name);
+    const PtxVariable *variable = map_get(&program->variables_by_name, name);
     const Function *function = map_get(&program->functions_by_name, name);
     return variable ? variable->address : function ? function->address : 0;
 }
@@ -67,7 +67,7 @@ static bool check_relocations(const Program *program, char **error) {
 
 static void initialise_variables(const Program *program, bool zeroed) {
     vec_each (item, &program->variables) {
-        const Variable *variable = *item;
+        const PtxVariable *variable = *item;
         Allocation storage;
         if (!has_storage(variable) || !memory_find(variable->address, &storage)) continue;
         if (!zeroed) memset(storage.bytes, 0, storage.size);
@@ -104,7 +104,7 @@ void module_unload(Module *module) {
     pthread_mutex_lock(&lock);
     vec_each (function, &module->program->functions) {
         all_functions.items[((*function)->address - FIRST_FUNCTION) / FUNCTION_SPACING] = NULL;
-        Entry *entry = (*function)->loaded;
+        LoadedKernel *entry = (*function)->loaded;
         if (entry) vec_free(&entry->shared);
     }
     pthread_mutex_unlock(&lock);
@@ -124,7 +124,7 @@ void module_reset(Module *module) {
 }
 
 bool module_variable(Module *module, const char *name, Allocation *found) {
-    const Variable *variable = map_get(&module->program->variables_by_name, str_from(name));
+    const PtxVariable *variable = map_get(&module->program->variables_by_name, str_from(name));
     return variable && has_storage(variable) && memory_find(variable->address, found);
 }
 
@@ -170,7 +170,7 @@ const Function *module_function_at(uint64_t address) {
     return function;
 }
 
-static void place_shared(Entry *entry, const Variable *variable) {
+static void place_shared(LoadedKernel *entry, const PtxVariable *variable) {
     vec_each (slot, &entry->shared) {
         if (slot->variable == variable) return;
     }
@@ -181,7 +181,7 @@ static void place_shared(Entry *entry, const Variable *variable) {
     vec_push(&entry->shared, (SharedSlot){variable, (uint32_t)offset, (uint32_t)variable->size});
 }
 
-static void add_needs(Entry *entry, const Function *function) {
+static void add_needs(LoadedKernel *entry, const Function *function) {
     entry->kernel.local_bytes += function->local_bytes;
     if (function->live_registers > entry->kernel.registers)
         entry->kernel.registers = function->live_registers;
@@ -203,12 +203,12 @@ static uint32_t estimate_registers(const Kernel *kernel, const Function *functio
     return wanted < most ? wanted : most;
 }
 
-static Entry *make_entry(const Module *module, Function *function) {
+static LoadedKernel *make_entry(const Module *module, Function *function) {
     Arena *arena = &module->program->arena;
-    Entry *entry = arena_alloc(arena, sizeof *entry);
+    LoadedKernel *entry = arena_alloc(arena, sizeof *entry);
     KernelParam *params = arena_alloc(arena, (function->params.len + 1) * sizeof *params);
     for (size_t i = 0; i < function->params.len; i++) {
-        const Variable *param = function->params.items[i];
+        const PtxVariable *param = function->params.items[i];
         params[i] = (KernelParam){(uint32_t)param->address, (uint32_t)param->size};
     }
     bool bounded = function->max_threads && function->max_threads < EXEC_MAX_BLOCK_THREADS;
@@ -243,5 +243,5 @@ const Kernel *module_kernel(Module *module, const char *name) {
     pthread_mutex_lock(&lock);
     if (!function->loaded) function->loaded = make_entry(module, function);
     pthread_mutex_unlock(&lock);
-    return &((const Entry *)function->loaded)->kernel;
+    return &((const LoadedKernel *)function->loaded)->kernel;
 }

@@ -69,8 +69,8 @@ static bool read_varying(Warp *warp, const Instr *instr, uint32_t lanes) {
 }
 
 static bool take_address(Warp *warp, const Instr *instr, uint32_t lanes) {
-    const Variable *variable = instr->variable;
-    const Entry *entry = warp->worker->run->entry;
+    const PtxVariable *variable = instr->variable;
+    const LoadedKernel *entry = warp->worker->run->entry;
     uint64_t address = 0;
     if (variable->space == SPACE_SHARED) {
         size_t slot = !variable->external;

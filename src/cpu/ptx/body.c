@@ -22,7 +22,7 @@ static void close_scope(Decoder *decoder) {
     decoder->argument_bytes = scope.argument_bytes;
 }
 
-static void declare_variable(Decoder *decoder, Variable *variable) {
+static void declare_variable(Decoder *decoder, PtxVariable *variable) {
     vec_push(&decoder->symbols, (Symbol){.name = variable->name, .variable = variable});
 }
 
@@ -52,7 +52,7 @@ static bool read_variables(Decoder *decoder, Space space) {
     if (space < SPACE_SHARED || !declaration_attributes(lexer, &attributes)) return false;
     if (space == SPACE_PARAM) space = SPACE_ARGUMENT;
     do {
-        Variable *variable = declaration_variable(lexer, decoder->arena, space, attributes);
+        PtxVariable *variable = declaration_variable(lexer, decoder->arena, space, attributes);
         uint32_t *used = space == SPACE_LOCAL ? &function->local_bytes : &decoder->argument_bytes;
         if (!variable ||
             (space != SPACE_SHARED && !declaration_place(variable, used, MAX_LOCAL_BYTES)))

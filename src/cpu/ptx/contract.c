@@ -12,7 +12,7 @@ typedef struct {
     Instr *instr, *negation; // the second is NULL for none
     Ref result;
     bool first_input_only;
-} Product;
+} FusableMultiply;
 
 static bool may_contract(const Instr *instr) {
     return type_is_float(instr->type) && instr->outputs == 1 && instr->inputs == 2 &&
@@ -37,7 +37,7 @@ static bool is_alike(const Instr *a, const Instr *b) {
 }
 
 // Which input of `sum` (1 or 2) the product can be fused into, or 0.
-static int fusable_input(const Product *product, const Instr *sum) {
+static int fusable_input(const FusableMultiply *product, const Instr *sum) {
     if ((sum->op != OP_ADD && sum->op != OP_SUB) || !may_contract(sum) ||
         !is_alike(sum, product->instr) || sum->args[1] == sum->args[2])
         return 0;
@@ -45,7 +45,7 @@ static int fusable_input(const Product *product, const Instr *sum) {
     return sum->args[2] == product->result && !product->first_input_only ? 2 : 0;
 }
 
-static void fuse(const Product *product, Instr *sum, int input) {
+static void fuse(const FusableMultiply *product, Instr *sum, int input) {
     if (sum->op == OP_SUB) sum->flags |= input == 1 ? FLAG_NEGATE_ADDEND : FLAG_NEGATE_PRODUCT;
     if (product->negation) sum->flags ^= FLAG_NEGATE_PRODUCT;
     sum->op = OP_MAD;
@@ -56,7 +56,7 @@ static void fuse(const Product *product, Instr *sum, int input) {
 }
 
 // Counts the sums that can take the product, and fuses them if asked to.
-static uint32_t visit_sums(const Product *product, bool fusing) {
+static uint32_t visit_sums(const FusableMultiply *product, bool fusing) {
     uint32_t found = 0;
     Instr *next = product->negation ? product->negation : product->instr;
     while ((next = next_in_reach(product->instr, next))) {
@@ -74,7 +74,7 @@ static Instr *find_negation(Instr *product) {
     return NULL;
 }
 
-static void contract(Product product, const uint32_t *reads, const uint32_t *writes) {
+static void contract(FusableMultiply product, const uint32_t *reads, const uint32_t *writes) {
     Instr *instr = product.instr;
     if (instr->op != OP_MUL || !may_contract(instr) || (instr->flags & (FLAG_GUARDED | FLAG_SAT)) ||
         writes[ref_number(instr->args[0])] != 1)
@@ -91,7 +91,8 @@ static void contract(Product product, const uint32_t *reads, const uint32_t *wri
 void contract_products(Function *function, const uint32_t *reads, const uint32_t *writes) {
     for (int pass = 0; pass < 2; pass++) {
         vec_each (instr, &function->code) {
-            contract((Product){.instr = instr, .first_input_only = pass == 0}, reads, writes);
+            contract((FusableMultiply){.instr = instr, .first_input_only = pass == 0}, reads,
+                     writes);
         }
     }
 }

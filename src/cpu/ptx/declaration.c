@@ -40,11 +40,11 @@ bool declaration_attributes(Lexer *lexer, Attributes *attributes) {
     return attributes->type != TYPE_NONE;
 }
 
-Variable *declaration_variable(Lexer *lexer, Arena *arena, Space space, Attributes attributes) {
+PtxVariable *declaration_variable(Lexer *lexer, Arena *arena, Space space, Attributes attributes) {
     uint64_t element = type_bits(attributes.type) / 8 * attributes.vector;
     if (lexer->kind != TOKEN_NAME || element == 0) return NULL;
-    Variable *variable = arena_alloc(arena, sizeof *variable);
-    *variable = (Variable){
+    PtxVariable *variable = arena_alloc(arena, sizeof *variable);
+    *variable = (PtxVariable){
         .name = arena_str(arena, lexer_take(lexer)),
         .space = space,
         .size = element,
@@ -73,7 +73,7 @@ static bool parse_address(Lexer *lexer, Arena *arena, Relocation *relocation) {
     return true;
 }
 
-static bool parse_element(Lexer *lexer, Arena *arena, Variable *variable, Type type) {
+static bool parse_element(Lexer *lexer, Arena *arena, PtxVariable *variable, Type type) {
     Relocation relocation = {.offset = variable->initial.len, .size = type_bits(type) / 8};
     Literal value = {.type = type};
     if (lexer->kind == TOKEN_NAME) {
@@ -91,7 +91,7 @@ static bool parse_element(Lexer *lexer, Arena *arena, Variable *variable, Type t
     return true;
 }
 
-bool declaration_initialiser(Lexer *lexer, Arena *arena, Variable *variable, Type type) {
+bool declaration_initialiser(Lexer *lexer, Arena *arena, PtxVariable *variable, Type type) {
     size_t depth = 0;
     do {
         while (lexer_accept(lexer, "{"))
@@ -104,7 +104,7 @@ bool declaration_initialiser(Lexer *lexer, Arena *arena, Variable *variable, Typ
     return depth == 0 && variable->initial.len <= variable->size;
 }
 
-bool declaration_place(Variable *variable, uint32_t *used, uint32_t limit) {
+bool declaration_place(PtxVariable *variable, uint32_t *used, uint32_t limit) {
     variable->address = (*used + variable->align - 1) & -variable->align;
     if (variable->address + variable->size > limit) return false;
     *used = (uint32_t)(variable->address + variable->size);

@@ -12,7 +12,7 @@ enum { MAX_CONSTANT_BYTES = 1 << 26 };
 // A variable, a register, or `count` registers named by a prefix and a number.
 typedef struct {
     Str name;
-    Variable *variable;
+    PtxVariable *variable;
     Ref first;
     uint32_t count;
 } Symbol;
@@ -59,7 +59,7 @@ Ref decoder_constant(Decoder *decoder, uint64_t bits, Ref shape);
 // Appends `instr` with a copy of `args`, at the current source line.
 void decoder_emit(Decoder *decoder, Instr instr, const Ref *args);
 // NULL when no variable of that name is in scope.
-const Variable *decoder_variable(const Decoder *decoder, Str name);
+const PtxVariable *decoder_variable(const Decoder *decoder, Str name);
 bool decoder_add_input(Decoder *decoder, Ref ref);
 // Reads a register, a constant or an address's value, emitting what it takes to get it.
 bool operand_value(Decoder *decoder, Type type, Ref *ref);

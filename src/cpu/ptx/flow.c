@@ -10,12 +10,12 @@ enum { MAX_BLOCKS = 8000 }; // bounds the recursion; beyond it, the layout has t
 typedef struct {
     uint32_t number;    // in the depth-first search; 0 before it, FINISHED when ranked
     uint32_t loop_rank; // when it heads a loop
-} Block;
+} BasicBlock;
 
 typedef struct {
     Instr *code;
     size_t len;
-    Block *blocks; // by the index of their first instruction
+    BasicBlock *blocks; // by the index of their first instruction
     Vec(uint32_t) stack;
     uint32_t visits, next_rank;
 } Search;
@@ -49,7 +49,7 @@ static void rank_block(Search *search, uint32_t block) {
 
 // Returns the lowest number that can be reached from `block`.
 static uint32_t visit(Search *search, uint32_t block) {
-    Block *blocks = search->blocks;
+    BasicBlock *blocks = search->blocks;
     uint32_t lowest = blocks[block].number = ++search->visits;
     uint32_t last = last_of(search, block), next = 0;
     bool loops = false;
@@ -107,7 +107,8 @@ void flow_rank(Function *function) {
     flow_mark_leaders(function);
     Instr *code = function->code.items;
     size_t len = function->code.len;
-    Search search = {code, len, alloc_zeroed(len * sizeof(Block)), .next_rank = 2 * (uint32_t)len};
+    Search search = {code, len, alloc_zeroed(len * sizeof(BasicBlock)),
+                     .next_rank = 2 * (uint32_t)len};
     size_t blocks = 0;
     for (size_t i = 0; i < len; i++) {
         code[i].rank = (uint32_t)i + 1;

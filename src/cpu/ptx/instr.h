@@ -186,8 +186,8 @@ typedef struct Instr {
             uint32_t count;
         } table;
         const Call *call;
-        const struct Variable *variable; // OP_ADDRESS
-        const struct Instr *first_load;  // OP_LD: see bind.c
+        const struct PtxVariable *variable; // OP_ADDRESS
+        const struct Instr *first_load;     // OP_LD: see bind.c
         Special special;
         const char *problem; // OP_UNSUPPORTED: why, or NULL
     };

@@ -44,7 +44,7 @@ static bool read_jump(Decoder *decoder) {
 }
 
 static bool read_slot(Decoder *decoder, Slot *slot) {
-    const Variable *variable = decoder_variable(decoder, decoder->lexer.token);
+    const PtxVariable *variable = decoder_variable(decoder, decoder->lexer.token);
     if (!variable || variable->space != SPACE_ARGUMENT) return false;
     lexer_take(&decoder->lexer);
     *slot = (Slot){(uint32_t)variable->address, (uint32_t)variable->size};

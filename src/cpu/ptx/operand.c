@@ -81,7 +81,7 @@ static bool find_register(const Decoder *decoder, Str name, Ref *ref) {
     return true;
 }
 
-const Variable *decoder_variable(const Decoder *decoder, Str name) {
+const PtxVariable *decoder_variable(const Decoder *decoder, Str name) {
     uint32_t index = 0;
     const Symbol *symbol = find_symbol(decoder, name, &index);
     if (symbol) return symbol->variable;
@@ -99,15 +99,15 @@ static Ref fetch(Decoder *decoder, Instr instr, Ref shape) {
     return result;
 }
 
-static void note_shared(Function *function, const Variable *variable) {
+static void note_shared(Function *function, const PtxVariable *variable) {
     vec_each (known, &function->shared) {
         if (*known == variable) return;
     }
     vec_push(&function->shared, variable);
 }
 
-static bool variable_address(Decoder *decoder, const Variable *variable, int32_t offset, Ref shape,
-                             Ref *ref) {
+static bool variable_address(Decoder *decoder, const PtxVariable *variable, int32_t offset,
+                             Ref shape, Ref *ref) {
     if (variable->space == SPACE_SHARED) {
         note_shared(decoder->function, variable);
     } else if (variable->external) {
@@ -135,7 +135,7 @@ static bool read_offset(Lexer *lexer, int64_t *offset) {
 
 static bool named_value(Decoder *decoder, Str name, Ref shape, Ref *ref) {
     if (find_register(decoder, name, ref)) return true;
-    const Variable *variable = decoder_variable(decoder, name);
+    const PtxVariable *variable = decoder_variable(decoder, name);
     if (variable) {
         int64_t offset = 0;
         return read_offset(&decoder->lexer, &offset) && offset == (int32_t)offset &&
@@ -219,7 +219,7 @@ static bool read_outputs(Decoder *decoder) {
 static bool read_address_base(Decoder *decoder, Ref *base) {
     Lexer *lexer = &decoder->lexer;
     Instr *instr = &decoder->instr;
-    const Variable *variable = decoder_variable(decoder, lexer->token);
+    const PtxVariable *variable = decoder_variable(decoder, lexer->token);
     if (!variable) {
         // In a device function, a pointer to a parameter is a local address.
         if (instr->space == SPACE_PARAM && !decoder->function->is_kernel)

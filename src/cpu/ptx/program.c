@@ -19,7 +19,7 @@ static bool parse_variables(Parser *parser, Space space) {
     Attributes attributes;
     if (!declaration_attributes(lexer, &attributes)) return false;
     do {
-        Variable *variable = declaration_variable(lexer, &program->arena, space, attributes);
+        PtxVariable *variable = declaration_variable(lexer, &program->arena, space, attributes);
         if (!variable) return false;
         variable->external = parser->external;
         vec_push(&program->variables, variable);
@@ -32,13 +32,13 @@ static bool parse_variables(Parser *parser, Space space) {
     return lexer_accept(lexer, ";");
 }
 
-static Variable *parse_param(Parser *parser, Function *function) {
+static PtxVariable *parse_param(Parser *parser, Function *function) {
     Attributes attributes;
     if (!lexer_accept(&parser->lexer, ".param") ||
         !declaration_attributes(&parser->lexer, &attributes))
         return NULL;
     Space space = function->is_kernel ? SPACE_PARAM : SPACE_ARGUMENT;
-    Variable *param =
+    PtxVariable *param =
         declaration_variable(&parser->lexer, &parser->program->arena, space, attributes);
     return param && declaration_place(param, &function->param_bytes, MAX_PARAM_BYTES) ? param
                                                                                       : NULL;
@@ -54,7 +54,7 @@ static bool parse_signature(Parser *parser, Function *function) {
     function->name = arena_str(&parser->program->arena, lexer_take(lexer));
     if (!lexer_accept(lexer, "(") || lexer_accept(lexer, ")")) return true;
     do {
-        Variable *param = parse_param(parser, function);
+        PtxVariable *param = parse_param(parser, function);
         if (!param) return false;
         vec_push(&function->params, param);
     } while (lexer_accept(lexer, ","));
@@ -175,7 +175,7 @@ Program *program_parse(Str text, char **error) {
     const char *nul = text.len ? memchr(text.data, '\0', text.len) : NULL;
     if (nul) text.len = (size_t)(nul - text.data);
     Parser parser = {.program = alloc_zeroed(sizeof(Program)), .lexer = lexer_start(text)};
-    parser.program->reserved_shared = (Variable){
+    parser.program->reserved_shared = (PtxVariable){
         .name = str_from("reserved by CUDA"),
         .space = SPACE_SHARED,
         .size = RESERVED_SHARED_BYTES,

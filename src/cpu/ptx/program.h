@@ -14,7 +14,7 @@ typedef struct {
     uint8_t size, shift;
 } Relocation;
 
-typedef struct Variable {
+typedef struct PtxVariable {
     Str name; // names end in a NUL
     Space space;
     uint64_t size, align;
@@ -24,14 +24,14 @@ typedef struct Variable {
     // Global and constant: the loader's to set, before any decoding. Local and parameter: an
     // offset. Shared variables are placed by each kernel.
     uint64_t address;
-} Variable;
+} PtxVariable;
 
 typedef struct Function {
     Str name, body;
     struct Program *program;
     bool is_kernel, defined;
-    Vec(Variable *) params;
-    Variable *result;
+    Vec(PtxVariable *) params;
+    PtxVariable *result;
     uint32_t param_bytes; // with the result
     uint32_t max_threads, required_block[3], max_registers;
     uint64_t address; // the loader's to set, as is `loaded`
@@ -44,7 +44,7 @@ typedef struct Function {
     uint32_t register_bytes; // for a warp
     uint32_t live_registers; // a guess at what a thread would need on a GPU
     uint32_t local_bytes, argument_bytes;
-    Vec(const Variable *) shared;
+    Vec(const PtxVariable *) shared;
     Vec(struct Function *) callees;
     bool calls_indirectly, polls, grows_stack;
 } Function;
@@ -57,12 +57,12 @@ typedef struct {
 
 typedef struct Program {
     Arena arena;
-    Vec(Variable *) variables;
+    Vec(PtxVariable *) variables;
     Vec(Function *) functions;
     Map variables_by_name, functions_by_name;
     Vec(SourceFile) files;
-    Variable reserved_shared; // where cooperative groups keep tiles larger than a warp
-    bool debug;               // compiled with -G
+    PtxVariable reserved_shared; // where cooperative groups keep tiles larger than a warp
+    bool debug;                  // compiled with -G
 } Program;
 
 // On failure returns NULL and sets `error`, which the caller frees.

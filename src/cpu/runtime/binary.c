@@ -12,14 +12,14 @@ typedef struct {
     char *name;
     const void *symbol;
     void **managed_pointer; // through which host code reaches a __managed__ variable
-} Variable;
+} RegisteredVariable;
 
 struct Binary {
     const void *image; // the program's, which keeps it while it is registered
     Module *module;    // NULL until loaded
     unsigned references;
     Vec(Function *) functions;
-    Vec(Variable *) variables;
+    Vec(RegisteredVariable *) variables;
 };
 
 static Registry functions, variables;
@@ -79,7 +79,7 @@ cudaError_t binary_find_function(const void *handle, Function **found) {
     return cudaSuccess;
 }
 
-static cudaError_t locate(const Variable *variable, Allocation *found) {
+static cudaError_t locate(const RegisteredVariable *variable, Allocation *found) {
     TRY(load(variable->binary));
     REQUIRE(module_variable(variable->binary->module, variable->name, found),
             cudaErrorInvalidSymbol);
@@ -87,7 +87,7 @@ static cudaError_t locate(const Variable *variable, Allocation *found) {
 }
 
 cudaError_t binary_find_variable(const void *symbol, Allocation *found) {
-    const Variable *variable = registry_get(&variables, symbol);
+    const RegisteredVariable *variable = registry_get(&variables, symbol);
     REQUIRE(variable, cudaErrorInvalidSymbol);
     return locate(variable, found);
 }
@@ -148,8 +148,8 @@ void __cudaRegisterFunction(void **handle, const char *stub, char *device_functi
 
 static void add_variable(Binary *binary, const char *name, const void *symbol, void **pointer) {
     LOCK();
-    Variable *variable = alloc_zeroed(sizeof *variable);
-    *variable = (Variable){binary, alloc_string(name), symbol, pointer};
+    RegisteredVariable *variable = alloc_zeroed(sizeof *variable);
+    *variable = (RegisteredVariable){binary, alloc_string(name), symbol, pointer};
     vec_push(&binary->variables, variable);
     if (symbol) registry_put(&variables, symbol, variable);
 }
@@ -170,7 +170,7 @@ void __cudaRegisterManagedVar(void **handle, void **pointer, char *device_addres
 char __cudaInitModule(void **handle) {
     LOCK();
     vec_each (slot, &((Binary *)handle)->variables) {
-        Variable *variable = *slot;
+        RegisteredVariable *variable = *slot;
         Allocation found;
         if (!variable->managed_pointer) continue;
         if (locate(variable, &found) != cudaSuccess) return false;

@@ -20,7 +20,7 @@ typedef struct {
     uint64_t payload_bytes;
     uint32_t compressed_bytes, options_offset, code_version, architecture, name_offset, name_bytes;
     uint64_t flags;
-} Entry;
+} ImageHeader;
 
 const void *fatbin_unwrap(const void *wrapper) {
     const __fatBinC_Wrapper_t *known = wrapper;
@@ -35,7 +35,8 @@ static bool is_better(uint32_t architecture, uint32_t best) {
 
 static bool find_in_entries(const char *at, const char *end, Str *ptx) {
     uint32_t best = UINT32_MAX;
-    for (Entry entry; at + sizeof entry <= end; at += entry.header_bytes + entry.payload_bytes) {
+    for (ImageHeader entry; at + sizeof entry <= end;
+         at += entry.header_bytes + entry.payload_bytes) {
         memcpy(&entry, at, sizeof entry);
         if (entry.header_bytes < sizeof entry) break;
         if (entry.kind != ENTRY_PTX || entry.flags & ENTRY_COMPRESSED) continue;

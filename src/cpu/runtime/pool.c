@@ -29,15 +29,15 @@ typedef struct {
     Pool *pool;
     bool live;        // as the program sees it
     unsigned holders; // graph nodes and queued frees
-} Block;
+} PoolAllocation;
 
 static Registry pools, blocks;
 static Pool default_pool, graph_pool;
 static Pool *current_pool = &default_pool;
 static size_t queued_frees;
 
-static void add_block(Block contents) {
-    Block *block = alloc_zeroed(sizeof *block);
+static void add_block(PoolAllocation contents) {
+    PoolAllocation *block = alloc_zeroed(sizeof *block);
     *block = contents;
     registry_put(&blocks, block->pointer, block);
     if (!block->pool) return;
@@ -50,7 +50,7 @@ static void free_pool_if_unused(Pool *pool) {
     if (pool->destroyed && pool->usage.current == 0) free(pool);
 }
 
-static void forget_block(Block *block) {
+static void forget_block(PoolAllocation *block) {
     if (block->pool) {
         block->pool->usage.current -= block->size;
         free_pool_if_unused(block->pool);
@@ -58,14 +58,14 @@ static void forget_block(Block *block) {
     free(block);
 }
 
-static void free_block_if_unused(Block *block) {
+static void free_block_if_unused(PoolAllocation *block) {
     if (block->live || block->holders) return;
     allocate_release(block->pointer);
     forget_block(registry_take(&blocks, block->pointer));
 }
 
 static void let_go(const void *pointer) {
-    Block *block = registry_get(&blocks, pointer);
+    PoolAllocation *block = registry_get(&blocks, pointer);
     if (!block) return; // the device was reset
     block->holders--;
     free_block_if_unused(block);
@@ -79,8 +79,9 @@ static cudaError_t run_free(const Work *work) {
 
 cudaError_t pool_free_in_order(void *pointer, Stream *stream) {
     REQUIRE_VALUE(allocate_is_freeable(pointer));
-    if (!registry_get(&blocks, pointer)) add_block((Block){.pointer = pointer, .live = true});
-    Block *block = registry_get(&blocks, pointer);
+    if (!registry_get(&blocks, pointer))
+        add_block((PoolAllocation){.pointer = pointer, .live = true});
+    PoolAllocation *block = registry_get(&blocks, pointer);
     REQUIRE_VALUE(block->live);
     block->live = false;
     if (!stream || stream_is_idle(stream)) {
@@ -100,7 +101,7 @@ bool pool_has_queued_frees(void) {
 }
 
 void pool_forget_all(void) {
-    for (Block *block; (block = registry_take_any(&blocks));)
+    for (PoolAllocation *block; (block = registry_take_any(&blocks));)
         forget_block(block);
     current_pool = &default_pool;
 }
@@ -114,7 +115,8 @@ static void dispose_allocation(Work *work) {
 cudaError_t work_for_allocation(size_t size, void **pointer, Work **work) {
     REQUIRE_VALUE(size);
     TRY(allocate_memory(MEMORY_DEVICE, size, 0, pointer));
-    add_block((Block){.pointer = *pointer, .size = size, .pool = &graph_pool, .holders = 1});
+    add_block(
+        (PoolAllocation){.pointer = *pointer, .size = size, .pool = &graph_pool, .holders = 1});
     struct cudaMemAllocNodeParams params = {
         .poolProps = {.allocType = cudaMemAllocationTypePinned,
                       .location.type = cudaMemLocationTypeDevice},
@@ -126,14 +128,14 @@ cudaError_t work_for_allocation(size_t size, void **pointer, Work **work) {
 }
 
 cudaError_t work_for_free(void *pointer, Work **work) {
-    const Block *block = registry_get(&blocks, pointer);
+    const PoolAllocation *block = registry_get(&blocks, pointer);
     REQUIRE_VALUE(block && block->pool == &graph_pool);
     *work = work_new((Work){.type = cudaGraphNodeTypeMemFree, .freed = pointer});
     return cudaSuccess;
 }
 
 cudaError_t pool_replay_allocation(const Work *work, bool auto_free) {
-    Block *block = registry_get(&blocks, work->allocation.dptr);
+    PoolAllocation *block = registry_get(&blocks, work->allocation.dptr);
     REQUIRE_VALUE(block && (auto_free || !block->live));
     block->live = true;
     return cudaSuccess;
@@ -158,7 +160,8 @@ static cudaError_t allocate_from(Pool *pool, size_t size, cudaStream_t handle, v
     REQUIRE(!pool->max_bytes || saturating_sum(pool->usage.current, size) <= pool->max_bytes,
             cudaErrorMemoryAllocation);
     TRY(allocate_memory(MEMORY_DEVICE, size, 0, pointer));
-    if (size) add_block((Block){.pointer = *pointer, .size = size, .pool = pool, .live = true});
+    if (size)
+        add_block((PoolAllocation){.pointer = *pointer, .size = size, .pool = pool, .live = true});
     return cudaSuccess;
 }
 

@@ -9,33 +9,34 @@
 typedef struct {
     const void *key;
     void *object;
-} Entry;
+} Registration;
 
 static int compare(const void *left, const void *right) {
-    uintptr_t a = (uintptr_t)((const Entry *)left)->key;
-    uintptr_t b = (uintptr_t)((const Entry *)right)->key;
+    uintptr_t a = (uintptr_t)((const Registration *)left)->key;
+    uintptr_t b = (uintptr_t)((const Registration *)right)->key;
     return (a > b) - (a < b);
 }
 
-static Entry *find(const Registry *registry, const void *key) {
-    Entry **node = (Entry **)tfind(&(Entry){.key = key}, &registry->root, compare);
+static Registration *find(const Registry *registry, const void *key) {
+    Registration **node =
+        (Registration **)tfind(&(Registration){.key = key}, &registry->root, compare);
     return node ? *node : NULL;
 }
 
 void registry_put(Registry *registry, const void *key, void *object) {
     registry_take(registry, key);
-    Entry *entry = alloc_zeroed(sizeof *entry);
-    *entry = (Entry){key, object};
+    Registration *entry = alloc_zeroed(sizeof *entry);
+    *entry = (Registration){key, object};
     if (!tsearch(entry, &registry->root, compare)) abort();
 }
 
 void *registry_get(const Registry *registry, const void *key) {
-    Entry *entry = find(registry, key);
+    Registration *entry = find(registry, key);
     return entry ? entry->object : NULL;
 }
 
 void *registry_take(Registry *registry, const void *key) {
-    Entry *entry = find(registry, key);
+    Registration *entry = find(registry, key);
     if (!entry) return NULL;
     void *object = entry->object;
     tdelete(entry, &registry->root, compare);
@@ -44,5 +45,5 @@ void *registry_take(Registry *registry, const void *key) {
 }
 
 void *registry_take_any(Registry *registry) {
-    return registry->root ? registry_take(registry, (*(Entry **)registry->root)->key) : NULL;
+    return registry->root ? registry_take(registry, (*(Registration **)registry->root)->key) : NULL;
 }
