@@ -42,6 +42,18 @@ def test_files_in_any_encoding_run_and_are_included(kernel, encoding):
     assert kernel.ok(f'%run "{path}"').stdout == "hello gpu\n"
 
 
+def test_utf16_keeps_its_pairs_and_survives_half_of_one(kernel):
+    code = 'printf("😀 \udc00 \ud800!");'
+    (kernel.directory / "pairs.cu").write_bytes(code.encode("utf-16", "surrogatepass"))
+    assert kernel.ok("%run pairs.cu").stdout == "😀 \ufffd \ufffd!"
+
+
+@pytest.mark.parametrize(("text", "columns"), [("漢字", 4), ("⌚", 2), ("e\u0301", 1), ("กั", 1)])
+def test_the_caret_allows_for_the_width_of_characters(kernel, text, columns):
+    traceback = kernel.fails(f"\t/*{text}*/ “").traceback
+    assert "| \t" + " " * (columns + 5) + "^" in traceback
+
+
 def test_an_error_in_a_file_names_its_awkward_path(kernel):
     (kernel.directory / "é (1).cu").write_text("__global__ void k() {\n  oops;\n}\nint main() {}")
     assert "é (1).cu:2:3: error:" in kernel.fails("%run 'é (1).cu'").traceback

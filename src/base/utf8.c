@@ -1,5 +1,9 @@
 #include "base/utf8.h"
 
+#include <locale.h>
+#include <pthread.h>
+#include <wchar.h>
+
 static size_t length_from_lead(unsigned char lead) {
     if (lead < 0x80) return 1;
     if (lead < 0xc2 || lead > 0xf4) return 0;
@@ -82,5 +86,37 @@ size_t utf8_offset(Str text, size_t code_points) {
     size_t at = 0;
     while (at < text.len && code_points--)
         at = next_character(text, at);
+    return at;
+}
+
+// wcwidth knows Unicode only in such a locale. The process's own stays "C".
+static locale_t unicode_locale;
+
+static void open_unicode_locale(void) {
+    unicode_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+static size_t first_width(Str text) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint32_t code_point;
+    if (utf8_decode(text, &code_point) < 2) return 1;
+    pthread_once(&once, open_unicode_locale);
+    locale_t usual = uselocale(unicode_locale);
+    int width = wcwidth((wchar_t)code_point);
+    uselocale(usual);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t utf8_width(Str text) {
+    size_t width = 0;
+    for (size_t at = 0; at < text.len; at = next_character(text, at))
+        width += first_width(str_slice(text, at, text.len));
+    return width;
+}
+
+size_t utf8_fit(Str text, size_t columns) {
+    size_t at = 0;
+    for (size_t used = 0; at < text.len; at = next_character(text, at))
+        if ((used += first_width(str_slice(text, at, text.len))) > columns) break;
     return at;
 }

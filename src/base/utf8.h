@@ -15,3 +15,8 @@ size_t utf8_unfinished(Str text);
 size_t utf8_count(Str text);
 // The byte offset of a code point, clamped to the length.
 size_t utf8_offset(Str text, size_t code_points);
+// The columns that `text` takes in a terminal: 2 for a Chinese character, 0 for a combining accent.
+// An invalid byte or a control character takes 1.
+size_t utf8_width(Str text);
+// The length in bytes of the longest start of `text` that fits in so many columns.
+size_t utf8_fit(Str text, size_t columns);

@@ -127,8 +127,8 @@ static Buf fitted(Str text, size_t width) {
             buf_putc(&out, valid.data[i]);
         }
     }
-    if (utf8_count(buf_str(&out)) > width) {
-        buf_truncate(&out, utf8_offset(buf_str(&out), width - 1));
+    if (utf8_width(buf_str(&out)) > width) {
+        buf_truncate(&out, utf8_fit(buf_str(&out), width - 1));
         buf_puts(&out, "…");
     }
     buf_free(&valid);

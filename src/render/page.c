@@ -55,14 +55,14 @@ static void add_escaped(Buf *html, const char *text) {
 }
 
 void page_pad(Buf *out, const char *text, size_t width, Align align) {
-    size_t used = utf8_count(str_from(text)), spare = width > used ? width - used : 0;
+    size_t used = utf8_width(str_from(text)), spare = width > used ? width - used : 0;
     if (align == ALIGN_RIGHT) buf_repeat(out, ' ', spare);
     buf_puts(out, text);
     if (align != ALIGN_RIGHT) buf_repeat(out, ' ', spare);
 }
 
 void page_shorten(Buf *out, Str text, size_t length) {
-    size_t cut = utf8_offset(text, length);
+    size_t cut = utf8_fit(text, length);
     buf_printf(out, "%.*s%s", (int)cut, text.data, cut < text.len ? "…" : "");
 }
 
@@ -109,7 +109,7 @@ static void add_text_table(Buf *text, const Table *table) {
     size_t *widths = alloc_zeroed((table->columns.len + 1) * sizeof *widths);
     vec_each (row, &table->rows) {
         for (size_t i = 0; i < row->cells.len; i++) {
-            size_t width = utf8_count(str_from(row->cells.items[i]));
+            size_t width = utf8_width(str_from(row->cells.items[i]));
             if (!is_remark(row, i) && width > widths[i]) widths[i] = width;
         }
     }

@@ -227,7 +227,7 @@ static void fill_cells(uint32_t *cells, const Timeline *timeline, const Timeline
 void timeline_add_twin(Buf *twin, const Timeline *timeline, const TimelineRows *rows) {
     size_t width = 0;
     vec_each (row, &rows->rows) {
-        size_t own = utf8_count(str_from(row->label.text));
+        size_t own = utf8_width(str_from(row->label.text));
         if (own > width) width = own;
     }
     vec_each (row, &rows->rows) {

@@ -35,8 +35,8 @@ static void add_figures(Buf *out, const Result *result) {
     buf_printf(out, "%s   %s   median %s   min %s\n", result->name, buf_text(&first),
                format_seconds_in(result->unit, main->summary.median).text,
                format_seconds_in(result->unit, main->summary.min).text);
-    buf_repeat(out, ' ', utf8_count(str_from(result->name)) + 3);
-    page_pad(out, buf_text(&second), utf8_count(buf_str(&first)) + 3, ALIGN_LEFT);
+    buf_repeat(out, ' ', utf8_width(str_from(result->name)) + 3);
+    page_pad(out, buf_text(&second), utf8_width(buf_str(&first)) + 3, ALIGN_LEFT);
     result_add_throughput(out, result);
     page_end_line(out);
     buf_free(&first);

@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "base/utf8.h"
 
+#include <iconv.h>
+
 Source *source_new(const char *name, Str text) {
     Vec(uint32_t) starts = {0};
     vec_push(&starts, 0);
@@ -18,40 +20,44 @@ Source *source_new(const char *name, Str text) {
     return source;
 }
 
-static uint32_t utf16_unit(Str bytes, size_t at, bool big_endian) {
-    const unsigned char *pair = (const unsigned char *)bytes.data + at;
-    return big_endian ? (uint32_t)pair[0] << 8 | pair[1] : (uint32_t)pair[1] << 8 | pair[0];
+// NULL for 8-bit text. Code begins in ASCII, so a NUL in the first pair tells UTF-16 that has no
+// mark.
+static const char *utf16_encoding(Str text) {
+    if (text.len < 2) return NULL;
+    if (str_starts(text, "\xfe\xff") || (!text.data[0] && text.data[1])) return "UTF-16BE";
+    if (str_starts(text, "\xff\xfe") || (text.data[0] && !text.data[1])) return "UTF-16LE";
+    return NULL;
 }
 
-static void decode_utf16(Buf *out, Str bytes, bool big_endian) {
-    for (size_t at = 0; at + 1 < bytes.len; at += 2) {
-        uint32_t unit = utf16_unit(bytes, at, big_endian);
-        uint32_t low = at + 3 < bytes.len ? utf16_unit(bytes, at + 2, big_endian) : 0;
-        if (unit >= 0xd800 && unit <= 0xdbff && low >= 0xdc00 && low <= 0xdfff) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (low & 0x3ff));
-            at += 2;
-        } else if (unit >= 0xd800 && unit <= 0xdfff) {
-            unit = 0xfffd; // half of a surrogate pair
-        }
-        utf8_encode(out, unit);
+// Half of a surrogate pair becomes U+FFFD. False with errno.
+static bool convert_to_utf8(Buf *text, const char *utf16) {
+    iconv_t converter = iconv_open("UTF-8", utf16);
+    if ((intptr_t)converter == -1) return false;
+    size_t left = text->len, room = left * 2;
+    char *in = text->data, *converted = alloc_zeroed(room + 1), *out = converted;
+    while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && left >= 2) {
+        out = stpcpy(out, "\ufffd");
+        room -= strlen("\ufffd");
+        in += 2;
+        left -= 2;
     }
+    iconv_close(converter);
+    buf_truncate(text, 0);
+    buf_add(text, (Str){converted, (size_t)(out - converted)});
+    free(converted);
+    return true;
 }
 
 Source *source_read(const char *path) {
-    Buf bytes = {0}, decoded = {0};
+    Buf text = {0};
     Source *source = NULL;
-    if (file_read(path, SOURCE_LIMIT, &bytes)) {
-        // Code begins in ASCII, so a NUL in the first pair tells UTF-16 that has no mark.
-        Str text = buf_str(&bytes);
-        bool pair = text.len >= 2;
-        bool big = str_starts(text, "\xfe\xff") || (pair && !text.data[0] && text.data[1]);
-        bool little = str_starts(text, "\xff\xfe") || (pair && text.data[0] && !text.data[1]);
-        if (big || little) decode_utf16(&decoded, text, big);
-        source = source_new(path, big || little ? buf_str(&decoded) : text);
+    bool is_read = file_read(path, SOURCE_LIMIT, &text);
+    const char *utf16 = utf16_encoding(buf_str(&text));
+    if (is_read && (!utf16 || convert_to_utf8(&text, utf16))) {
+        source = source_new(path, buf_str(&text));
         source->is_file = true;
     }
-    buf_free(&bytes);
-    buf_free(&decoded);
+    buf_free(&text);
     return source;
 }
 
@@ -94,20 +100,13 @@ void source_describe(Buf *out, const Source *source, size_t offset) {
     buf_printf(out, "%s:%u:%zu", source->name, position.line, utf8_count(before) + 1);
 }
 
-static size_t display_width(uint32_t c) {
-    if ((c >= 0x300 && c <= 0x36f) || (c >= 0x200b && c <= 0x200f) || c == 0xfeff) return 0;
-    bool wide = (c >= 0x1100 && c <= 0x115f) || (c >= 0x2e80 && c <= 0xd7a3) ||
-                (c >= 0xff01 && c <= 0xff60) || (c >= 0x1f300 && c <= 0x3fffd);
-    return wide ? 2 : 1;
-}
-
+// Tabs are kept, as their width depends on where the line is shown.
 static void pad_under(Buf *out, Str text) {
-    for (size_t at = 0; at < text.len;) {
-        uint32_t c = 0;
-        size_t len = utf8_decode(str_slice(text, at, text.len), &c);
-        buf_repeat(out, c == '\t' ? '\t' : ' ', display_width(c));
-        at += len ? len : 1;
+    while (str_contains(text, "\t")) {
+        buf_repeat(out, ' ', utf8_width(str_cut(&text, '\t')));
+        buf_putc(out, '\t');
     }
+    buf_repeat(out, ' ', utf8_width(text));
 }
 
 void source_quote(Buf *out, const Source *source, Position position) {
