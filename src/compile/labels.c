@@ -1,5 +1,6 @@
 #include "compile/labels.h"
 
+#include "base/alloc.h"
 #include "protocol/spelling.h"
 
 #include <stdio.h>
@@ -35,11 +36,23 @@ Str labels_assign_file(Labels *labels, Source *file) {
     return assign(labels, str_from(file->name), file);
 }
 
+// Debug information puts the compiler's folder, such as /tmp/cudacell-a1B2c3/7/, before a relative
+// name. For code from the cache, that folder was another run's.
+static Str without_build_folder(Str name) {
+    char *text = str_copy(name);
+    int end = 0;
+    for (const char *slash = text; !end && (slash = strchr(slash, '/')); slash++)
+        if (sscanf(slash, "/cudacell-%*6[a-zA-Z0-9]/%*[0-9]/%n", &end) == 0 && end)
+            name = str_slice(name, (size_t)(slash - text) + (size_t)end, name.len);
+    free(text);
+    return name;
+}
+
 Source *labels_find(const Labels *labels, Str name) {
-    // Debug information puts the compiler's folder in front.
     ptrdiff_t start = str_find(name, LABEL_START);
     const Labelled *entry =
         map_get(&labels->sources, start < 0 ? name : str_slice(name, (size_t)start, name.len));
+    if (!entry) entry = map_get(&labels->sources, without_build_folder(name));
     return entry ? entry->source : NULL;
 }
 
