@@ -1,17 +1,18 @@
 // The command line.
-#include "cli/doctor.h"
+#include "cli/commands.h"
 #include "jupyter/kernel.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { EXIT_USAGE = 2 };
-
 static const char usage[] =
-    "Usage: cudacell doctor | -f CONNECTION_FILE | --version | --help\n"
+    "Usage: cudacell run FILE [ARGS]\n"
+    "       cudacell doctor | -f CONNECTION_FILE | --version | --help\n"
     "\n"
     "A Jupyter kernel for CUDA C/C++. Jupyter starts it when you choose \"CUDA C/C++\".\n"
     "\n"
+    "  run FILE    run a .cu file here, magic lines included; it needs no Jupyter and no GPU.\n"
+    "              ARGS go to the program, and the exit status is the program's\n"
     "  doctor      show the GPU, CUDA libraries and compilers found, and how to get the rest\n"
     "  -f FILE     run as a kernel on the sockets that a Jupyter connection file names\n"
     "  --version   show the version\n"
@@ -35,11 +36,22 @@ static int show_version(void) {
     return puts("cudacell " CUDACELL_VERSION) < 0 || fflush(stdout) != 0;
 }
 
+static int run_file(const char *const *words) {
+    if (*words && (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0)) return show_help();
+    if (*words && strcmp(*words, "--") == 0)
+        words++;
+    else if (*words && **words == '-')
+        return usage_error("the file must come first, and not the option", *words);
+    return *words ? command_run_file(*words, words + 1) : usage_error("a file must follow", "run");
+}
+
 static const struct {
     const char *name;
     int (*run)(void);
-} commands[] = {
-    {"doctor", doctor_run}, {"--version", show_version}, {"--help", show_help}, {"-h", show_help}};
+} commands[] = {{"doctor", command_doctor},
+                {"--version", show_version},
+                {"--help", show_help},
+                {"-h", show_help}};
 
 int main(int argc, char **argv) {
     if (argc < 2) {
@@ -49,6 +61,7 @@ int main(int argc, char **argv) {
     // What follows the file is ignored: `jupyter run` and others append arguments of their own.
     if (strcmp(argv[1], "-f") == 0)
         return argc > 2 ? kernel_run(argv[2]) : usage_error("a connection file must follow", "-f");
+    if (strcmp(argv[1], "run") == 0) return run_file((const char *const *)argv + 2);
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return argc > 2 ? usage_error("unexpected argument", argv[2]) : commands[i].run();

@@ -21,7 +21,7 @@ def test_help_and_version(executable):
     assert run(executable, "--version").stdout.startswith("cudacell 0.")
     done = run(executable, "--help")
     assert done.returncode == 0
-    assert all(word in done.stdout for word in ("doctor", "-f FILE", "CUDACELL_DEVICE"))
+    assert all(word in done.stdout for word in ("run FILE", "doctor", "-f FILE", "CUDACELL_DEVICE"))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 """Notebooks that were written for nvcc4jupyter, or for %%writefile and !nvcc."""
 
 import os
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -78,22 +81,32 @@ def test_timeit_and_profile_are_our_own(kernel):
     assert "store" in shown(profiled)
 
 
-@pytest.mark.cpu
-def test_a_named_profiler_needs_a_gpu(kernel):
-    result = kernel.ok(f'%%cuda -p -l nsys -a "profile --stats=true"\n{PROGRAM}')
-    assert "nsys needs a GPU" in result.stderr
-    assert "store" in shown(result)
+def test_a_named_profiler_runs_only_on_a_gpu(executable, start_kernel, tmp_path):
+    # The toolkit's own nsys would be preferred, so the stand-in gets a toolkit made of links.
+    report = subprocess.run([executable, "doctor"], capture_output=True, text=True).stdout
+    real = Path(re.search(r"CUDA headers +(/.*)/include", report)[1])
+    toolkit = tmp_path / "toolkit"
+    (toolkit / "bin").mkdir(parents=True)
+    for entry in real.iterdir():
+        if entry.name != "bin":
+            (toolkit / entry.name).symlink_to(entry)
+    for name, script in [
+        ("nvcc", f'exec "{real}/bin/nvcc" "$@"'),
+        ("nsys", 'echo "$1 $2"\nexec "$3"'),
+    ]:
+        (toolkit / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (toolkit / "bin" / name).chmod(0o755)
+    kernel = start_kernel({"CUDA_HOME": str(toolkit)})
+    assert kernel.ok("!command -v nsys >/dev/null && echo found").stdout == "found\n"
 
-
-@pytest.mark.gpu
-def test_a_named_profiler_runs_the_executable(start_kernel, tmp_path):
-    stand_in = tmp_path / "nsys"
-    stand_in.write_text('#!/bin/sh\necho "$1 $2"\nexec "$3"\n')
-    stand_in.chmod(0o755)
-    kernel = start_kernel({"PATH": f"{tmp_path}:{os.environ['PATH']}"})
     result = kernel.ok(f'%%cuda -p -l nsys -a "profile --stats=true"\n{PROGRAM}')
-    # The toolkit's own nsys is preferred, where it has one.
-    assert result.stdout == "profile --stats=true\n1\n" or "store" in result.stdout
+    if ON_GPU:
+        assert (result.stdout, shown(result)) == ("profile --stats=true\n1\n", "")
+        assert "nvcc, which is slower, for nsys" in result.stderr
+    else:
+        assert result.stdout == "1\n"
+        assert "nsys needs a GPU" in result.stderr
+        assert "store" in shown(result)
 
 
 def test_a_group_of_one_source_needs_no_nvcc(fresh_kernel):

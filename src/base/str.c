@@ -133,6 +133,18 @@ void buf_drop_front(Buf *buf, size_t count) {
     buf_truncate(buf, buf->len - count);
 }
 
+void buf_remove_all(Buf *buf, const char *part) {
+    Buf kept = {0};
+    Str rest = buf_str(buf);
+    for (ptrdiff_t at; (at = str_find(rest, part)) >= 0;) {
+        buf_add(&kept, str_slice(rest, 0, (size_t)at));
+        rest = str_slice(rest, (size_t)at + strlen(part), rest.len);
+    }
+    buf_add(&kept, rest);
+    buf_free(buf);
+    *buf = kept;
+}
+
 Str buf_str(const Buf *buf) {
     return (Str){buf_text(buf), buf->len};
 }

@@ -67,6 +67,8 @@ void buf_printf(Buf *buf, const char *format, ...) __attribute__((format(printf,
 void buf_vprintf(Buf *buf, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
 void buf_truncate(Buf *buf, size_t len);
 void buf_drop_front(Buf *buf, size_t count);
+// Takes out each occurrence of `part`, which must not be empty.
+void buf_remove_all(Buf *buf, const char *part);
 // Views that last until the next change; never NULL.
 Str buf_str(const Buf *buf);
 const char *buf_text(const Buf *buf);

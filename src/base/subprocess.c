@@ -15,6 +15,14 @@
 enum { INHERITED = SUBPROCESS_CHANNEL_FD + 1 };
 enum { BACKGROUND_NICENESS = 5 };
 
+// For signals, which concern the whole process. Only the main thread starts and stops children.
+static Vec(pid_t) children;
+
+void argv_add(Argv *list, const char *const *words) {
+    for (; words && *words; words++)
+        vec_push(list, *words);
+}
+
 static void close_if_open(int *fd) {
     if (*fd >= 0) close(*fd);
     *fd = -1;
@@ -22,8 +30,7 @@ static void close_if_open(int *fd) {
 
 static const char **merged_environment(const char *const *additions) {
     Argv merged = {0};
-    for (size_t i = 0; additions && additions[i]; i++)
-        vec_push(&merged, additions[i]);
+    argv_add(&merged, additions);
     size_t added = merged.len;
     for (char **entry = environ; *entry; entry++) {
         bool replaced = false;
@@ -112,6 +119,7 @@ static int launch(Subprocess *child, const SubprocessSpec *spec, int fds[INHERIT
     }
     int reason = pid < 0 ? errno : 0;
     child->pid = pid < 0 ? 0 : pid;
+    if (child->pid) vec_push(&children, pid);
     free((void *)environment);
     close(report[1]);
     if (TEMP_FAILURE_RETRY(read(report[0], &reason, sizeof reason)) < 0) reason = errno;
@@ -156,6 +164,16 @@ bool subprocess_ended(const Subprocess *child) {
            info.si_pid != 0;
 }
 
+void subprocess_signal_all(int number) {
+    vec_each (pid, &children)
+        kill(-*pid, number);
+}
+
+static void forget(pid_t pid) {
+    vec_each (known, &children)
+        if (*known == pid) *known = children.items[--children.len];
+}
+
 void subprocess_kill(const Subprocess *child) {
     if (!child->pid) return;
     kill(-child->pid, SIGKILL);
@@ -166,6 +184,7 @@ void subprocess_stop(Subprocess *child) {
     if (!child->pid) return;
     subprocess_kill(child);
     TEMP_FAILURE_RETRY(waitpid(child->pid, &child->status, 0));
+    forget(child->pid);
     child->pid = 0;
     close_descriptors(child);
 }

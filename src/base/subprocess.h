@@ -12,6 +12,9 @@ enum { SUBPROCESS_CHANNEL_FD = 3 };
 
 typedef Vec(const char *) Argv;
 
+// Appends the words before their closing NULL. `words` may be NULL.
+void argv_add(Argv *list, const char *const *words);
+
 typedef struct {
     const char *const *argv;        // ends in NULL; argv[0] is searched on PATH
     const char *const *environment; // NAME=VALUE additions, ending in NULL; may be NULL
@@ -36,6 +39,8 @@ bool subprocess_start(Subprocess *child, const SubprocessSpec *spec);
 bool subprocess_read(Subprocess *child, Stream stream, Buf *bytes);
 // Whether the child has ended. Does not wait.
 bool subprocess_ended(const Subprocess *child);
+// Sends a signal to the group of every child that has not been stopped.
+void subprocess_signal_all(int number);
 // Kills the group and does not wait; subprocess_stop is still due.
 void subprocess_kill(const Subprocess *child);
 // Kills the group, collects `status` and closes the descriptors. Harmless when not running.

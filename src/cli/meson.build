@@ -1,3 +1,5 @@
 cli_sources = files(
-  'doctor.c',
+  'commands.c',
+  'signals.c',
+  'terminal.c',
 )

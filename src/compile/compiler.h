@@ -22,6 +22,7 @@ typedef struct {
     char *scratch; // a private folder, made on first use and removed at the end
     unsigned scratch_files;
     const char *include_folders[3], *nvrtc_program;
+    bool is_for_one_run; // it ends soon, so only the cache remembers anything
     Subprocess nvrtc;
     // A header being precompiled in the background, and the headers asked for once so far.
     Subprocess precompiler;
@@ -41,6 +42,8 @@ void compiler_close(Compiler *compiler);
 void compiler_warm_up(Compiler *compiler, Str header);
 // Holds back the work in the background, which would disturb a measurement, or lets it go on.
 void compiler_pause_background(Compiler *compiler, bool paused);
+// Waits for that work, unless interrupted.
+void compiler_finish_background(Compiler *compiler, Frontend *frontend);
 // Makes it if need be; NULL with the failure set.
 const char *compiler_scratch_folder(Compiler *compiler, Failure *failure);
 // A new path in the scratch folder, which the caller frees; NULL with the failure set.

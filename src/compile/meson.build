@@ -4,6 +4,7 @@ compile_sources = files(
   'compiler.c',
   'device_build.c',
   'diagnostics.c',
+  'executable_build.c',
   'host_build.c',
   'input.c',
   'labels.c',

@@ -1,6 +1,7 @@
 // Precompiled headers, which save most of a small cell's time. One is built when a set of includes
 // is asked for a second time: the host compiler's in the background and into the cache, and NVRTC's
-// as part of that second compile.
+// as part of that second compile. `cudacell run` compiles about once, so there the cache keeps the
+// count: the first run leaves the header's text in it, and the next one that needs it precompiles.
 #include "compile/compiler.h"
 
 #include "base/file.h"
@@ -20,6 +21,12 @@ void precompiled_stop(Compiler *compiler) {
     free(compiler->precompiled_draft);
     free(compiler->precompiled_path);
     compiler->precompiled_draft = compiler->precompiled_path = NULL;
+}
+
+void compiler_finish_background(Compiler *compiler, Frontend *frontend) {
+    enum { CHECK_MS = 5 };
+    while (!subprocess_ended(&compiler->precompiler) && !frontend->interrupted)
+        frontend->wait(frontend, NULL, 0, CHECK_MS);
 }
 
 // Remembers the key if it is new.
@@ -77,6 +84,16 @@ static char *find_ready(const Compiler *compiler, const CacheKey *key) {
     return ready ? path : NULL;
 }
 
+static void start_if_asked_before(Compiler *compiler, const Argv *command, const CacheKey *key,
+                                  Str header) {
+    char *path = cache_path(&compiler->cache, key, ".h");
+    if (!file_is_regular(path))
+        file_write(path, header);
+    else if (!compiler->precompiler.pid)
+        start(compiler, command, key, header);
+    free(path);
+}
+
 char *precompiled_find(Compiler *compiler, const Argv *command, Str header) {
     if (!compiler->cache.folder) return NULL;
     if (compiler->precompiler.pid && subprocess_ended(&compiler->precompiler))
@@ -91,6 +108,10 @@ char *precompiled_find(Compiler *compiler, const Argv *command, Str header) {
     }
     if (lines.len == header.len) return found;
     CacheKey key = key_of(compiler, command, header);
+    if (compiler->is_for_one_run) {
+        start_if_asked_before(compiler, command, &key, header);
+        return found;
+    }
     bool is_wanted = seen_before(&compiler->headers_seen, &key);
     if (!found) {
         // First the automatic headers alone, which every cell gains from.

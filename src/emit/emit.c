@@ -37,6 +37,18 @@ void emit_for_nvcc(const Unit *host, const Unit *device, const Toolchain *tools,
     text_add_lines(&text, "#endif");
 }
 
+void emit_verbatim(Span code, Buf *out) {
+    buf_printf(out, "#line %u \"", source_position(code.source, code.start).line);
+    for (const char *byte = code.source->name; *byte; byte++) {
+        if (strchr("\"\\\n\r", *byte))
+            buf_printf(out, "\\%03o", *byte);
+        else
+            buf_putc(out, *byte);
+    }
+    buf_puts(out, "\"\n");
+    buf_add(out, span_text(code));
+}
+
 Str emit_usual_header(void) {
     return str_from("#include <cudacell/notebook.h>\n");
 }

@@ -12,6 +12,9 @@ void emit_for_nvrtc(const Unit *unit, CompilerInput *input);
 void emit_for_nvcc(const Unit *host, const Unit *device, const Toolchain *tools,
                    CompilerInput *input);
 
+// Code as it was typed, for a file of its own, in which errors name the place that it came from.
+void emit_verbatim(Span code, Buf *out);
+
 // What the host's header is when the notebook includes nothing.
 Str emit_usual_header(void);
 // Code that leaves the macros of these headers, and of the automatic ones, defined.

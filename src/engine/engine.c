@@ -62,6 +62,14 @@ void engine_make_room(Engine *engine) {
     standby_collect(&engine->standby);
 }
 
+void engine_expect_one_run(Engine *engine) {
+    open_compiler(engine)->is_for_one_run = true;
+}
+
+void engine_finish_background(Engine *engine, Frontend *frontend) {
+    compiler_finish_background(&engine->compiler, frontend);
+}
+
 void engine_free(Engine *engine) {
     worker_dismiss(&engine->worker); // so that it ends while the others do
     standby_stop(&engine->standby);

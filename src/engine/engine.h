@@ -58,6 +58,10 @@ void engine_warm_up(Engine *engine);
 void engine_prepare(Engine *engine);
 // Before other code gets the GPU: ends the workers that hold a share of it for nothing.
 void engine_make_room(Engine *engine);
+// Says that the engine will end after one file, and so should start less work in the background.
+void engine_expect_one_run(Engine *engine);
+// Waits for that work, unless interrupted. engine_free would throw it away.
+void engine_finish_background(Engine *engine, Frontend *frontend);
 void engine_free(Engine *engine);
 
 // The device that cells run on, or NULL with the failure set. Valid until the next call.

@@ -88,6 +88,7 @@ static void report_ending(const Run *run, const char *object_path) {
     if (!ending->failure) return;
     failure_set(failure, ending->failure, "%s", "");
     failure->status = ending->status;
+    failure->is_plain_exit = ending->failure == FAILURE_EXIT;
     translate(run, &failure->message, &ending->error, object_path);
     if (ending->failure == FAILURE_LINK) advice_explain_link_error(failure);
 }
@@ -120,6 +121,10 @@ static void replace_worker(Run *run) {
     Engine *engine = run->engine;
     Buf *message = &run->execution->failure->message, lost = {0};
     engine_drop_worker(engine, &lost);
+    if (engine->compiler.is_for_one_run) { // no later cell will miss anything
+        buf_free(&lost);
+        return;
+    }
     if (message->len && !str_ends(buf_str(message), "\n")) buf_putc(message, '\n');
     buf_printf(message, "The worker process was replaced. %s",
                lost.len ? lost.data : "Definitions are kept.");

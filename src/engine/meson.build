@@ -1,8 +1,11 @@
 engine_sources = files(
   'advice.c',
   'build.c',
+  'command.c',
   'device_code.c',
+  'doctor.c',
   'engine.c',
+  'executable.c',
   'job.c',
   'job_cells.c',
   'libraries.c',

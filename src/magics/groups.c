@@ -70,18 +70,6 @@ void group_files_free(GroupFiles *files) {
     vec_free(&files->header_flags);
 }
 
-void group_files_shorten(const GroupFiles *files, Buf *text) {
-    Buf shorter = {0};
-    Str rest = buf_str(text);
-    for (ptrdiff_t at; files->root && (at = str_find(rest, files->root)) >= 0;) {
-        buf_add(&shorter, str_slice(rest, 0, (size_t)at));
-        rest = str_slice(rest, (size_t)at + strlen(files->root), rest.len);
-    }
-    buf_add(&shorter, rest);
-    buf_free(text);
-    *text = shorter;
-}
-
 static bool save(MagicCall *call) {
     const char *group = group_argument(call), *name = group ? name_argument(call, "-n", "file") : 0;
     if (!name) return false;

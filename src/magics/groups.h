@@ -14,8 +14,6 @@ typedef struct {
 // file. Free `files` whatever the outcome.
 bool group_files_find(MagicCall *call, const char *group, GroupFiles *files);
 void group_files_free(GroupFiles *files);
-// Rewrites messages so that they call a file GROUP/NAME.
-void group_files_shorten(const GroupFiles *files, Buf *text);
 // The value of -g, or NULL with the failure set.
 const char *group_argument(MagicCall *call);
 

@@ -4,8 +4,6 @@
 #include "magics/path.h"
 #include "magics/script.h"
 
-#include <errno.h>
-
 static bool run_file(MagicCall *call) {
     enum { DEEPEST = 32 };
     const char **words = magic_words(call, span_text(call->rest));
@@ -15,13 +13,8 @@ static bool run_file(MagicCall *call) {
     if (call->state->run_depth == DEEPEST)
         return magic_usage_error(call, "%%run nests deeper than %d files; does %s run itself?",
                                  DEEPEST, path);
-    Source *source = source_read(path);
-    if (!source)
-        return errno == EFBIG ? magic_usage_error(call, "'%s' is over the limit of 16 MiB", path)
-                              : magic_file_error(call, "read", path);
-    call->state->run_depth++;
-    bool ok = script_run(call->state, call->execution, span_whole(source), words + 1);
-    call->state->run_depth--;
+    Source *source = script_read(path, call->execution->failure);
+    bool ok = source && script_run_file(call->state, call->execution, source, words + 1);
     source_release(source);
     return ok;
 }

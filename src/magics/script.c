@@ -4,6 +4,8 @@
 #include "magics/magic.h"
 #include "source/cell.h"
 
+#include <errno.h>
+
 bool script_run(MagicState *state, Execution *execution, Span text, const char *const *arguments) {
     bool ok = true;
     for (Part part; ok && (part = cell_next_part(&text)).kind != PART_END;) {
@@ -14,5 +16,24 @@ bool script_run(MagicState *state, Execution *execution, Span text, const char *
         else
             ok = magic_dispatch(state, execution, part.span, &text);
     }
+    return ok;
+}
+
+Source *script_read(const char *path, Failure *failure) {
+    Source *file = source_read(path);
+    if (!file && errno == EFBIG)
+        failure_set(failure, FAILURE_USAGE, "'%s' is over the limit of 16 MiB", path);
+    else if (!file)
+        failure_set(failure, FAILURE_FILE, "cannot read '%s': %s", path, strerror(errno));
+    return file;
+}
+
+bool script_run_file(MagicState *state, Execution *execution, Source *file,
+                     const char *const *arguments) {
+    Span text = span_whole(file);
+    if (str_starts(file->text, "#!")) text.start = source_line(file, 1).len;
+    state->run_depth++;
+    bool ok = script_run(state, execution, text, arguments);
+    state->run_depth--;
     return ok;
 }

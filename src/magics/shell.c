@@ -1,8 +1,7 @@
 // Shell commands, and the directory and environment in which they and the cells run. Both belong
 // to the kernel process, and every child inherits them.
-#include "magics/shell.h"
-
 #include "base/file.h"
+#include "engine/command.h"
 #include "magics/extensions.h"
 #include "magics/path.h"
 
@@ -17,68 +16,6 @@ static Str line_of(const MagicCall *call) {
 static void show_value(MagicCall *call, Str text) {
     Frontend *frontend = call->execution->frontend;
     frontend->display(frontend, &(Display){.kind = DISPLAY_RESULT, .text = text});
-}
-
-// Puts `value` before what the variable already holds.
-static const char *prepended(MagicCall *call, const char *name, const char *value, char separator) {
-    const char *old = getenv(name);
-    if (!old || !*old) return arena_printf(call->arena, "%s=%s", name, value).data;
-    return arena_printf(call->arena, "%s=%s%c%s", name, value, separator, old).data;
-}
-
-static bool runs_on_executor(MagicCall *call) {
-    // A command needs no device, so it is not for it to fail over one.
-    Failure ignored = {0};
-    const DeviceInfo *device = engine_device(
-        call->engine, &(Execution){.frontend = call->execution->frontend, .failure = &ignored});
-    failure_clear(&ignored);
-    return device && !device->is_gpu;
-}
-
-// Without a GPU, a program linked with NVIDIA's runtime would skip its kernels and print wrong
-// results. So nvcc is told to link the executor, ahead of any -lcudart, and to keep PTX readable.
-static void add_toolkit(MagicCall *call, Argv *environment) {
-    const Toolchain *tools = engine_toolchain(call->engine);
-    if (!tools->cuda_home) return;
-    const char *bin = arena_printf(call->arena, "%s/bin", tools->cuda_home).data;
-    const char *path = getenv("PATH");
-    // Last, so that the user's own choice of programs stands.
-    if (path) vec_push(environment, arena_printf(call->arena, "PATH=%s:%s", path, bin).data);
-    if (!runs_on_executor(call)) return;
-    vec_push(environment, prepended(call, "NVCC_PREPEND_FLAGS",
-                                    "--no-compress -lineinfo -cudart=none -lcudacell_cpu", ' '));
-    // Not as flags, which nvcc would split at a space in the path.
-    vec_push(environment, prepended(call, "LIBRARY_PATH", tools->resources, ':'));
-    vec_push(environment, prepended(call, "LD_LIBRARY_PATH", tools->resources, ':'));
-}
-
-// With `lenient`, its exit status does not matter.
-static bool run_command(MagicCall *call, SubprocessSpec spec, Str subject, bool lenient,
-                        Buf *captured) {
-    Failure *failure = call->execution->failure;
-    Argv environment = {0};
-    add_toolkit(call, &environment);
-    for (; spec.environment && *spec.environment; spec.environment++)
-        vec_push(&environment, *spec.environment);
-    vec_push(&environment, NULL);
-    spec.environment = environment.items;
-    engine_make_room(call->engine);
-    Subprocess child;
-    bool started =
-        subprocess_start(&child, &spec) ||
-        failure_set(failure, FAILURE_COMMAND, "cannot run %s: %s", spec.argv[0], strerror(errno));
-    vec_free(&environment);
-    if (!started) return false;
-    if (!subprocess_finish(&child, call->execution->frontend, captured))
-        return failure_interrupted(failure);
-    if (child.status == 0 || lenient) return true;
-    failure_set(failure, FAILURE_COMMAND, "%.*s ", STR_ARG(subject));
-    subprocess_describe_status(&failure->message, child.status);
-    return false;
-}
-
-bool shell_run(MagicCall *call, SubprocessSpec spec, Str subject, Buf *captured) {
-    return run_command(call, spec, subject, false, captured);
 }
 
 static Str quoted_first_line(MagicCall *call, Str command) {
@@ -132,10 +69,12 @@ static bool shell(MagicCall *call) {
     SubprocessSpec spec = {
         .argv = (const char *[]){bash ? "bash" : "/bin/sh", "-c", command.data, NULL},
         .environment = (const char *[]){"PAGER=cat", "GIT_PAGER=cat", NULL},
+        .input = true,
         .terminal = true,
     };
     free(bash);
-    return shell_run(call, spec, quoted_first_line(call, command), NULL);
+    return command_run(call->engine, call->execution,
+                       (Command){spec, .subject = quoted_first_line(call, command)});
 }
 
 // The script is the interpreter's standard input, as in IPython, so `-s ARGS` and `-e` work.
@@ -160,8 +99,10 @@ static bool run_script(MagicCall *call, const char *interpreter) {
             vec_push(&argv, *words);
     }
     vec_push(&argv, NULL);
-    ok = ok && run_command(call, (SubprocessSpec){.argv = argv.items},
-                           quoted_first_line(call, str_from(interpreter)), lenient, NULL);
+    ok = ok && command_run(call->engine, call->execution,
+                           (Command){{.argv = argv.items},
+                                     .subject = quoted_first_line(call, str_from(interpreter)),
+                                     .may_fail = lenient});
     vec_free(&argv);
     if (script >= 0) close(script);
     return ok;

@@ -14,7 +14,7 @@ bool failure_set(Failure *failure, FailureKind kind, const char *format, ...) {
     buf_vprintf(&message, format, args);
     va_end(args);
     failure_clear(failure);
-    *failure = (Failure){kind, message, 0};
+    *failure = (Failure){.kind = kind, .message = message};
     return false;
 }
 

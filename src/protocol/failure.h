@@ -40,6 +40,7 @@ typedef struct {
     // How the user's code ended, as a shell would put it: the argument of exit(), which may be 0
     // for FAILURE_EXIT, or 128 and the number of a signal. 0 for every other failure.
     int status;
+    bool is_plain_exit; // the message says no more than the status does
 } Failure;
 
 const char *failure_kind_name(FailureKind kind);

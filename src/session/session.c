@@ -2,6 +2,7 @@
 #include "session/session.h"
 
 #include "editor/editor.h"
+#include "engine/doctor.h"
 #include "magics/script.h"
 
 #include <stdio.h>
@@ -36,6 +37,10 @@ void session_free(Session *session) {
     free(session);
 }
 
+static void drop_last_newline(Buf *text) {
+    if (str_ends(buf_str(text), "\n")) buf_truncate(text, text->len - 1);
+}
+
 bool session_execute(Session *session, const CellRequest *request, Frontend *frontend,
                      Failure *failure) {
     if (request->code.len > SOURCE_LIMIT)
@@ -49,9 +54,28 @@ bool session_execute(Session *session, const CellRequest *request, Frontend *fro
     Execution execution = {.frontend = frontend, .failure = failure, .cell_id = request->cell_id};
     bool ok = script_run(&session->magics, &execution, span_whole(source), NULL);
     source_release(source);
-    if (str_ends(buf_str(&failure->message), "\n"))
-        buf_truncate(&failure->message, failure->message.len - 1);
+    drop_last_newline(&failure->message);
     return ok;
+}
+
+FileResult session_run_file(Session *session, const char *path, const char *const *arguments,
+                            Frontend *frontend, Failure *failure) {
+    Source *file = script_read(path, failure);
+    if (!file) return FILE_UNREADABLE;
+    engine_expect_one_run(session->engine);
+    Execution execution = {.frontend = frontend, .failure = failure};
+    bool ok = script_run_file(&session->magics, &execution, file, arguments);
+    source_release(file);
+    drop_last_newline(&failure->message);
+    return ok ? FILE_RAN : FILE_FAILED;
+}
+
+void session_finish(Session *session, Frontend *frontend) {
+    engine_finish_background(session->engine, frontend);
+}
+
+bool session_report_setup(Frontend *frontend) {
+    return doctor_report(frontend);
 }
 
 Completions session_complete(Session *session, Str code, size_t cursor) {

@@ -27,6 +27,18 @@ typedef struct {
 bool session_execute(Session *session, const CellRequest *request, Frontend *frontend,
                      Failure *failure);
 
+typedef enum { FILE_RAN, FILE_FAILED, FILE_UNREADABLE } FileResult;
+
+// Runs a file as %run does, as the session's only work. `arguments` are for a program, and end in
+// NULL. Sets `failure` unless the file ran.
+FileResult session_run_file(Session *session, const char *path, const char *const *arguments,
+                            Frontend *frontend, Failure *failure);
+// After that: waits, unless interrupted, for the work in the background that later runs gain from.
+void session_finish(Session *session, Frontend *frontend);
+
+// Writes what was found on this machine, and how to get the rest. False when cells could not run.
+bool session_report_setup(Frontend *frontend);
+
 // `cursor` is a byte offset, here and below. Release the result with completions_free.
 Completions session_complete(Session *session, Str code, size_t cursor);
 // Appends plain text about the name at the cursor. False when nothing is known of it.

@@ -1,3 +1,5 @@
+// Standard input is the one that the worker inherits, as under `cudacell run`. Jupyter has no such
+// stream and leaves it at /dev/null; `stdin` then asks the front end for each line.
 #include "worker/console.h"
 
 #include "base/subprocess.h"
@@ -8,12 +10,13 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static struct {
     pthread_mutex_t lock; // any of the user's threads may show something
     Buf typed;            // input that the code has not read yet
-    bool muted;
+    bool prompts, muted;
     int saved[2];
     size_t jobs;
 } console = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -43,10 +46,18 @@ static ssize_t read_input(void *cookie, char *bytes, size_t size) {
     return (ssize_t)size;
 }
 
+static bool is_null_device(int fd) {
+    struct stat given, null;
+    return fstat(fd, &given) == 0 && stat("/dev/null", &null) == 0 && S_ISCHR(given.st_mode) &&
+           given.st_rdev == null.st_rdev;
+}
+
 void console_open(void) {
     fcntl(SUBPROCESS_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    stdin = fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input});
+    console.prompts = is_null_device(STDIN_FILENO);
+    if (console.prompts)
+        stdin = fopencookie(NULL, "r", (cookie_io_functions_t){.read = read_input});
     dlopen("libstdc++.so.6", RTLD_NOW | RTLD_GLOBAL);
 }
 
@@ -65,13 +76,15 @@ size_t worker_job_number(void) {
 void console_begin_cell(void) {
     console.jobs++;
     buf_truncate(&console.typed, 0);
-    __fpurge(stdin);
+    if (console.prompts) __fpurge(stdin);
     clearerr(stdin);
     clear_cin();
 }
 
 void console_send(const WorkerMessage *message) {
     fflush(NULL);
+    // A file gets back what was read ahead, for whoever reads it next.
+    if (!console.prompts) fflush(stdin);
     worker_message_send(SUBPROCESS_CHANNEL_FD, message);
 }
 

@@ -1,0 +1,37 @@
+#include "cli/commands.h"
+
+#include "cli/terminal.h"
+#include "session/session.h"
+
+// Returns the exit status.
+static int report(Frontend *frontend, FileResult result, const Failure *failure) {
+    if (result == FILE_RAN) return EXIT_SUCCESS;
+    // As in a shell, the status alone says it.
+    if (failure->is_plain_exit || frontend->interrupted) return failure->status;
+    bool is_unreadable = result == FILE_UNREADABLE;
+    frontend_printf(frontend, STREAM_ERR, "%s: %s\n",
+                    is_unreadable ? "cudacell" : failure_kind_name(failure->kind),
+                    buf_text(&failure->message));
+    return is_unreadable ? EXIT_USAGE : failure->status ? failure->status : EXIT_FAILURE;
+}
+
+int command_run_file(const char *path, const char *const *arguments) {
+    Terminal terminal;
+    terminal_open(&terminal);
+    Session *session = session_new();
+    Failure failure = {0};
+    FileResult result = session_run_file(session, path, arguments, &terminal.frontend, &failure);
+    terminal_settle(&terminal);
+    int status = report(&terminal.frontend, result, &failure);
+    failure_clear(&failure);
+    session_finish(session, &terminal.frontend);
+    session_free(session);
+    return terminal_close(&terminal, status);
+}
+
+int command_doctor(void) {
+    Terminal terminal;
+    terminal_open(&terminal);
+    bool is_usable = session_report_setup(&terminal.frontend);
+    return terminal_close(&terminal, is_usable ? EXIT_SUCCESS : EXIT_FAILURE);
+}
