@@ -8,10 +8,24 @@ typedef struct {
     const char *phrase;
 } Sign;
 
-static Causes find_signs(Str text, const Sign *signs, size_t count) {
+// Not as a part of a longer name, as "cub" is of a user's `cube`.
+static bool contains_whole(Str text, const char *phrase) {
+    for (size_t from = 0;;) {
+        ptrdiff_t found = str_find(str_slice(text, from, text.len), phrase);
+        if (found < 0) return false;
+        size_t start = from + (size_t)found, end = start + strlen(phrase);
+        if (!(start && is_name_byte(text.data[start - 1])) &&
+            !(end < text.len && is_name_byte(text.data[end])))
+            return true;
+        from = start + 1;
+    }
+}
+
+static Causes find_signs(Str text, const Sign *signs, size_t count,
+                         bool (*contains)(Str, const char *)) {
     Causes causes = 0;
     for (size_t i = 0; i < count; i++)
-        if (str_contains(text, signs[i].phrase)) causes |= signs[i].cause;
+        if (contains(text, signs[i].phrase)) causes |= signs[i].cause;
     return causes;
 }
 
@@ -31,10 +45,10 @@ Causes causes_in_message(Str message) {
         {CAUSE_SPLIT, "weak"},
         {CAUSE_RUN_TIME_SIZE, "isn't constant"},
         {CAUSE_DEVICE_PROPERTIES, "cudaDeviceProp"},
-        {CAUSE_GENERATED_CODE, "cudacell"},
         {CAUSE_GENERATED_CODE, "structured binding declaration"},
     };
-    return find_signs(message, signs, countof(signs)) |
+    return find_signs(message, signs, countof(signs), contains_whole) |
+           (str_contains(message, "cudacell") ? CAUSE_GENERATED_CODE : 0) |
            (str_starts(message, "expected ") ? CAUSE_SYNTAX : 0);
 }
 
@@ -48,9 +62,9 @@ Causes causes_in_host_log(Str log, bool succeeded) {
         {CAUSE_PRECOMPILED_HEADER, "internal compiler error"},
         {CAUSE_PRECOMPILED_HEADER, "<command-line>"},
     };
-    if (succeeded) return find_signs(log, warnings, countof(warnings));
+    if (succeeded) return find_signs(log, warnings, countof(warnings), str_contains);
     // A damaged header can also end the compiler with no error at all.
-    return str_contains(log, " error: ") ? find_signs(log, errors, countof(errors))
+    return str_contains(log, " error: ") ? find_signs(log, errors, countof(errors), str_contains)
                                          : CAUSE_PRECOMPILED_HEADER;
 }
 
@@ -61,5 +75,5 @@ Causes causes_in_nvrtc_log(Str log) {
         {CAUSE_PRECOMPILED_HEADER, "PCH"},
         {CAUSE_PRECOMPILED_HEADER, "pch"},
     };
-    return find_signs(log, signs, countof(signs));
+    return find_signs(log, signs, countof(signs), str_contains);
 }

@@ -80,7 +80,10 @@ static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str
         ptrdiff_t at_line = str_find(body, "at line ");
         if (str_is(body, "^")) {
             Str source = str_slice(held, INDENT, held.len);
-            place.column = (uint32_t)utf8_offset(source, line.len - 1 - INDENT) + 1;
+            // NVRTC counts bytes up to its caret, and nvcc characters.
+            size_t before = line.len - 1 - INDENT;
+            place.column =
+                (uint32_t)(parser->from_device ? before : utf8_offset(source, before)) + 1;
             diagnostic->token = locate_under_caret(parser, &place, source);
             quoted = true;
         } else if (!quoted && held.len && parser->notes++ < MOST_NOTES) {

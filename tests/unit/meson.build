@@ -1,6 +1,10 @@
 # Each row builds test_NAME.c with the sources and dependencies that it tests.
 unit_tests = {
   'base': {'sources': base_sources, 'dependencies': [jansson]},
+  'diagnostics': {
+    'sources': [base_sources, protocol_sources, source_sources, files('../../src/compile/cause.c', '../../src/compile/diagnostics.c', '../../src/compile/input.c', '../../src/compile/labels.c')],
+    'dependencies': [jansson, libdl],
+  },
   'report': {'sources': [base_sources, protocol_sources, analysis_sources, render_sources], 'dependencies': [jansson, cairo, libdl]},
   'wire': {'sources': [base_sources, wire_sources], 'dependencies': wire_dependencies},
 }
@@ -13,5 +17,5 @@ foreach name, parts : unit_tests
     link_with: parts.get('link_with', []),
     dependencies: [cmocka, libm, parts.get('dependencies', [])],
   )
-  test(name, program, suite: 'unit', timeout: 120)
+  test(name, program, suite: 'unit', timeout: 300, workdir: meson.project_source_root())
 endforeach

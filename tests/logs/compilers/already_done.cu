@@ -1,0 +1,1 @@
+int a = already_done;

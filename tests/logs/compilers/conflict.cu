@@ -1,0 +1,3 @@
+namespace n { int a; }
+int a;
+using n::a;

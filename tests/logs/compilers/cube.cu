@@ -1,0 +1,2 @@
+struct cube {} weakest;
+int scuba = weakest.side;

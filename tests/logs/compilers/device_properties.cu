@@ -1,0 +1,2 @@
+struct cudaDeviceProp {} p;
+int rate = p.clockRate;

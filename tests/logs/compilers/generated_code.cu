@@ -1,0 +1,1 @@
+void f() { int cudacell_unused; }

@@ -1,0 +1,2 @@
+namespace cub {}
+cub::BlockScan<int, 32> scan;

@@ -1,0 +1,2 @@
+__device__ int d();
+__global__ void k(int *p) { *p = d(); }

@@ -1,0 +1,1 @@
+const char *s = "éééééééé", *t = nothing, *u = s;
