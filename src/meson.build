@@ -66,14 +66,12 @@ executable(
   install_dir: resource_dir,
 )
 
-# These two load code that no sanitizer built, and the worker survives faults on purpose.
-plain_base = static_library(
-  'plain_base',
+helper_base = static_library(
+  'helper_base',
   base_sources,
   protocol_sources,
   include_directories: src_include,
   dependencies: jansson,
-  override_options: ['b_sanitize=none'],
 )
 
 executable(
@@ -81,8 +79,7 @@ executable(
   nvrtc_helper_sources,
   include_directories: src_include,
   dependencies: [cuda_headers, jansson, libdl],
-  link_with: plain_base,
-  override_options: ['b_sanitize=none'],
+  link_with: helper_base,
   install: true,
   install_dir: resource_dir,
 )
@@ -90,17 +87,17 @@ executable(
 executable(
   'cudacell-worker',
   worker_sources,
+  get_option('b_sanitize').contains('address') ? 'worker/asan_options.c' : [],
   include_directories: src_include,
   dependencies: [cuda_headers, jansson, libdl, libm, threads],
-  link_with: plain_base,
+  link_with: helper_base,
   link_args: ['-Wl,--export-dynamic-symbol=cudacell_*', '-Wl,--export-dynamic-symbol=nvtx*'],
-  override_options: ['b_sanitize=none'],
   install: true,
   install_dir: resource_dir,
 )
 
-# Takes the place of libcudart in the worker. It is loaded into programs that no sanitizer built,
-# and binds its own calls to itself, so that a program's wrappers see only the program's calls.
+# Takes the place of libcudart in the worker. It binds its own calls to itself, so that a
+# program's wrappers see only the program's calls.
 shared_library(
   'cudacell_cpu',
   cpu_sources,
@@ -108,7 +105,6 @@ shared_library(
   dependencies: [cuda_headers, threads, libm],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-Bsymbolic', '-Wl,-z,nodelete'],
-  override_options: ['b_sanitize=none'],
   install: true,
   install_dir: resource_dir,
 )

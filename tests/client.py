@@ -4,6 +4,7 @@ import os
 import queue
 import re
 import shutil
+import subprocess
 import tempfile
 import time
 from dataclasses import dataclass, field
@@ -17,12 +18,15 @@ PREFIX = Path(os.environ.get("CUDACELL_PREFIX", ROOT / "build/prefix")).resolve(
 KERNELS = PREFIX / "share/jupyter/kernels"
 EXECUTABLE = KERNELS / "cudacell/cudacell"
 ON_GPU = os.environ.get("CUDACELL_DEVICE") == "gpu"
-TIMEOUT = 120
+TIMEOUT = 300  # only ends a hang: no test may rely on it
+STARTED = "execute_input"
 IDLE = {"execution_state": "idle"}
 
 # What every kernel under test gets, also one that nbconvert starts.
 ENVIRONMENT = {
     "CUDACELL_DEVICE": "gpu" if ON_GPU else "cpu",
+    # The note about slow work would come or not with the machine's load.
+    "CUDACELL_CPU_PATIENCE": "0",
     "CUDACELL_CACHE_DIR": os.environ.get("CUDACELL_CACHE_DIR", str(PREFIX.parent / "test-cache")),
     "JUPYTER_PATH": os.pathsep.join(
         filter(None, [str(KERNELS.parent), os.environ.get("JUPYTER_PATH")])
@@ -32,6 +36,22 @@ ENVIRONMENT = {
 
 def strip_ansi(text):
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+def installed(part):
+    """The path that `cudacell doctor` gives for a part of the toolchain, or None."""
+    report = subprocess.run([EXECUTABLE, "doctor"], capture_output=True, text=True).stdout
+    found = re.search(rf"^{part} +(.*)", report, re.MULTILINE)[1]
+    return None if found.startswith("missing") else Path(found)
+
+
+def toolkit_without_programs(folder):
+    """Makes `folder` a CUDA_HOME that has only headers and libraries."""
+    toolkit = installed("CUDA headers").parent
+    folder.mkdir()
+    for name in ("include", "lib", "lib64"):
+        (folder / name).symlink_to(toolkit / name)
+    return folder
 
 
 @dataclass
@@ -114,6 +134,7 @@ class Kernel:
             kernel_name="cudacell",
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[str(KERNELS)]),
             connection_file=str(self._runtime / "connection.json"),
+            shutdown_wait_time=TIMEOUT,
             **options,
         )
         merged = os.environ | ENVIRONMENT | (env or {})
@@ -150,7 +171,7 @@ class Kernel:
         if self.process.poll() is None:
             self.manager.request_shutdown()
         try:
-            self.process.wait(30)
+            self.process.wait(TIMEOUT)
             self.check_sanitizers()
         finally:
             self.manager.shutdown_kernel(now=True)
@@ -204,8 +225,16 @@ class Kernel:
             return None
         if isinstance(after, str):
             return lambda: after in result.stdout
-        due = time.monotonic() + after
-        return lambda: time.monotonic() >= due
+        if after == 0:
+            return lambda: True
+
+        def is_due():
+            # Counted from the cell's start, as an idle kernel forgets an interrupt.
+            starts = (m["header"]["date"] for m in result.messages if m["msg_type"] == STARTED)
+            start = next(starts, None)
+            return start and time.time() >= start.timestamp() + after
+
+        return is_due
 
     def submit(self, code, cell_id=None, **content):
         """Sends a cell without waiting for it."""
@@ -216,7 +245,7 @@ class Kernel:
         """Runs a cell.
 
         `stdin` is the text, or the list of lines, that answers prompts; end of input follows it.
-        `interrupt_after` is a number of seconds or, better, text to wait for on standard output.
+        `interrupt_after` is seconds from its start or, better, text to wait for on standard output.
         """
         lines = stdin.splitlines() if isinstance(stdin, str) else stdin
         request = self.submit(code, cell_id, allow_stdin=stdin is not None, **content)

@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import sanitizers
 from client import ENVIRONMENT, EXECUTABLE, ON_GPU, Kernel
 
 
@@ -19,6 +20,19 @@ def pytest_runtest_setup(item):
         pytest.skip("tests the CPU executor, and CUDACELL_DEVICE is gpu")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sanitizers")
+    os.environ.update(sanitizers.environment(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_reports(sanitizer_folder):
+    yield
+    sanitizers.assert_no_reports(sanitizer_folder)
+
+
 @pytest.fixture(scope="session")
 def executable():
     assert EXECUTABLE.exists(), f"{EXECUTABLE} is missing: run `meson install -C build` first"
@@ -26,9 +40,10 @@ def executable():
 
 
 @pytest.fixture(scope="module")
-def module_kernel(executable, tmp_path_factory):
+def module_kernel(executable, tmp_path_factory, sanitizer_folder):
     with contextlib.closing(Kernel(tmp_path_factory.mktemp("notebook"))) as started:
         yield started
+    sanitizers.assert_no_reports(sanitizer_folder)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 
 from client import ON_GPU, ROOT
 from reports import html, keeps, pictures, shape_of, shown
+from steady import steady
 
 pytestmark = pytest.mark.sanitize
 
@@ -39,6 +40,10 @@ def definitions(module_kernel):
 
 def saved(kernel, name="saved.json"):
     return json.loads((kernel.directory / name).read_text())
+
+
+def samples(kernel, name="saved.json"):
+    return saved(kernel, name)["results"][0]["wall"]["samples"]
 
 
 def test_time_runs_once_and_keeps_variables(kernel):
@@ -137,8 +142,15 @@ def test_a_forked_child_does_not_go_on_measuring(kernel, ending):
 
 
 def test_two_modes_are_pointed_out(kernel):
-    text = shown(kernel.ok("%benchmark -n 40 --no-plot --setup ';' nap(runs++ % 2 ? 40 : 0.1);"))
-    assert "two modes" in text
+    def measure(scale):
+        naps = f"nap(runs++ % 2 ? {40 * scale} : 0.1);"
+        return kernel.ok(f"%benchmark -n 40 --no-plot --json saved.json --setup ';' {naps}")
+
+    def is_steady(_, scale):
+        times = sorted(samples(kernel))
+        return times[19] < 0.01 * scale and times[36] < 0.05 * scale
+
+    assert "two modes" in shown(steady(measure, is_steady))
 
 
 def test_sweep_of_template_arguments_with_a_point_that_cannot_launch(kernel):
@@ -199,9 +211,9 @@ def test_a_size_sweep_gives_its_exponent(kernel):
 
 
 def test_compare(kernel):
-    kernel.ok("%benchmark -n 10 --no-plot --name '<b>slow' nap(40);")
-    for name in ["quick", "again"]:
-        kernel.ok(f"%benchmark -n 10 --no-plot --name {name} nap(4);")
+    for name in ["again", "quick"]:
+        kernel.ok(f"%benchmark -n 10 --no-plot --name {name} --json saved.json nap(4);")
+    kernel.ok(f"%benchmark -n 10 --no-plot --name '<b>slow' nap({3000 * max(samples(kernel))});")
     result = kernel.ok("%compare '<b>slow' quick")
     assert re.search(r"quick .* wall .*× faster", shown(result))
     assert "&lt;b&gt;slow" in html(result)
@@ -231,9 +243,10 @@ def test_a_regression_does_not_replace_its_baseline(kernel):
     kernel.ok("%benchmark -n 3 --no-plot --json base.json nap(2);")
     before = saved(kernel, "base.json")
     gate = "%benchmark -n 3 --no-plot --json ./base.json --against base.json"
-    assert "slower" in kernel.fails(f"{gate} nap(90);").evalue
+    slow = f"nap({3000 * max(samples(kernel, 'base.json'))});"
+    assert "slower" in kernel.fails(f"{gate} {slow}").evalue
     assert saved(kernel, "base.json") == before
-    kernel.ok(f"{gate} --tolerance 100000% nap(90);")
+    kernel.ok(f"{gate} --tolerance 10000000% {slow}")
     assert saved(kernel, "base.json") != before
 
 
@@ -302,7 +315,7 @@ def test_unit_holds_for_figures_sweeps_plots_and_comparisons(kernel, given, unit
 
 def test_an_interrupt_shows_what_was_measured(kernel):
     kernel.ok("#include <signal.h>\nruns = 0;")
-    stop = f"if (++runs == 9) {{ kill({kernel.pid}, SIGINT); sleep(30); }}"
+    stop = f"if (++runs == 9) {{ kill({kernel.pid}, SIGINT); sleep(600); }}"
     result = kernel.fails(f"%benchmark -n 1000 -w 1 --setup ';' --json never.json {stop}")
     assert "Interrupt" in result.ename
     assert "of 7 runs" in shown(result)

@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from client import TIMEOUT
+from servers import wait_for
+
 pytestmark = pytest.mark.sanitize
 
 PRINTS = '__global__ void k() {{ printf("%d", {}); }}\nk<<<1, 1>>>();'
@@ -18,7 +21,7 @@ def compiler_without_precompiling(tmp_path):
     """A g++ that sleeps in place of precompiling, and leaves its process id in `precompiler`."""
     script = tmp_path / "slow-g++"
     script.write_text(f"""#!/bin/sh
-case "$*" in *-xc++-header*) echo $$ >'{tmp_path}/precompiler'; exec sleep 100;; esac
+case "$*" in *-xc++-header*) echo $$ >'{tmp_path}/precompiler'; exec sleep 600;; esac
 exec g++ "$@"
 """)
     script.chmod(0o755)
@@ -48,7 +51,7 @@ def test_kernels_share_a_cache_that_is_private_and_holds_only_entries(start_kern
             assert kernel.collect(request).stdout == str(number)
     for kernel in kernels:
         kernel.manager.request_shutdown()
-        kernel.process.wait(30)
+        kernel.process.wait(TIMEOUT)
     assert cache.stat().st_mode & 0o777 == 0o700
     assert all(re.fullmatch(r"[0-9a-f]{64}(\.h|\.h\.gch)?", path.name) for path in cache.iterdir())
 
@@ -67,7 +70,11 @@ def test_precompiling_waits_while_something_is_measured(
     kernel = start_kernel(env=compiler_without_precompiling)
     is_paused = 'system("grep -q stopped /proc/$(cat precompiler)/status") == 0'
     kernel.ok(f"bool is_paused() {{ return {is_paused}; }}")
-    kernel.ok("%benchmark -n 2 --no-plot --check is_paused() cudaGetLastError();")
+    started = kernel.directory / "precompiler"
+    wait_for(lambda: started.exists() and started.read_text())
+    # A process stops only when it is next scheduled.
+    kernel.ok("bool pauses() { while (!is_paused()) {} return true; }")
+    kernel.ok("%benchmark -n 2 --no-plot --check pauses() cudaGetLastError();")
     assert kernel.ok("is_paused()").value == "false"
 
 

@@ -1,18 +1,18 @@
 """Interrupts, devices and missing tools."""
 
+import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from client import ON_GPU
+from client import ON_GPU, toolkit_without_programs
 
 STARTED = 'printf("started\\n");\n'
 BUSY = {
     "empty loop": "for (;;) {}",
     "allocating": "for (;;) { std::vector<int> v(100); void *volatile p = malloc(99); free(p); }",
-    "sleeping": "sleep(100);",
+    "sleeping": "sleep(600);",
     "launching": "for (;;) { idle<<<1, 1>>>(); cudaDeviceSynchronize(); }",
 }
 # Bounded, so that a failing test cannot leave a GPU spinning.
@@ -23,6 +23,7 @@ __global__ void spin() {
 """
 
 
+@pytest.mark.sanitize
 @pytest.mark.parametrize("what", BUSY)
 def test_an_interrupt_keeps_the_variables(kernel, what):
     kernel.ok("int kept = 41; __global__ void idle() {}")
@@ -32,6 +33,7 @@ def test_an_interrupt_keeps_the_variables(kernel, what):
     assert kernel.ok("kept + 1").value == "42"
 
 
+@pytest.mark.sanitize
 def test_an_interrupt_stops_a_kernel(kernel):
     kernel.ok("int kept = 41;" + SPIN)
     result = kernel.fails("spin<<<1, 1>>>();" + STARTED, interrupt_after="started")
@@ -66,6 +68,7 @@ def test_an_interrupted_compile_changes_nothing(kernel, side):
     assert kernel.ok("__global__ void fine() {}\nkept + answer()").value == "42"
 
 
+@pytest.mark.sanitize
 def test_an_interrupted_program_leaves_the_notebook_alone(kernel):
     kernel.ok("int kept = 41;")
     code = "int main() {" + STARTED + "for (;;) {} }"
@@ -92,11 +95,15 @@ def test_editing_a_signature_in_place_replaces_the_function(kernel):
     assert kernel.ok("which(0)").value == "2"
 
 
-def test_a_function_without_its_return_does_not_run_on(kernel):
+def test_a_function_without_its_return_does_not_run_on(kernel, tmp_path):
+    # As unoptimised, under nvcc: g++ 13 traps there, and older ones return.
+    probe = "int lax() {}\nint main() { lax(); }"
+    command = [os.environ.get("CUDACELL_CXX", "g++"), "-w", "-xc++", "-", "-o", tmp_path / "lax"]
+    subprocess.run(command, input=probe, text=True, check=True)
+    returns = subprocess.run(tmp_path / "lax", cwd=tmp_path).returncode == 0
     result = kernel.run('int lax() { puts("once"); }\nint main() { lax(); puts("after"); }')
     assert ":1:" in result.stderr
-    # As under nvcc: g++ 13 traps there, and older ones return.
-    assert result.stdout == ("once\nafter\n" if result.ok else "once\n")
+    assert (result.ok, result.stdout) == (returns, "once\nafter\n" if returns else "once\n")
 
 
 def test_who_lists_each_kind_of_name(fresh_kernel):
@@ -155,13 +162,7 @@ def test_the_host_compiler_may_have_a_relative_path(start_kernel, tmp_path):
     assert start_kernel(env={"CUDACELL_CXX": "./mine"}).ok("20 + 1207").value == "1227"
 
 
-def test_a_missing_nvcc_is_named(start_kernel, executable, tmp_path):
-    report = subprocess.run([executable, "doctor"], capture_output=True, text=True).stdout
-    headers = next(line for line in report.splitlines() if line.startswith("CUDA headers"))
-    toolkit, bare = Path(headers.split(None, 2)[2]).parent, tmp_path / "cuda"
-    bare.mkdir()
-    for folder in ("include", "lib", "lib64"):
-        (bare / folder).symlink_to(toolkit / folder)
-    kernel = start_kernel(env={"CUDA_HOME": bare})
+def test_a_missing_nvcc_is_named(start_kernel, tmp_path):
+    kernel = start_kernel(env={"CUDA_HOME": toolkit_without_programs(tmp_path / "cuda")})
     code = "#include <thrust/device_vector.h>\nthrust::device_vector<int> v(1);"
     assert kernel.fails(code).evalue.startswith("Thrust needs nvcc, which was not found")

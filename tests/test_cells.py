@@ -24,8 +24,8 @@ EXPECTATION = re.compile(r"^//([>=!~])(?: (.*))?\n?", re.MULTILINE)
 
 
 def case(script):
-    # Sanitizers watch only the kernel process, and nvcc takes long.
-    marks = [] if script.stem == "nvcc" else [pytest.mark.sanitize]
+    # nvcc takes long, and ASan would stop a cell before it has damaged the heap.
+    marks = [] if script.stem in ("nvcc", "damaged_heap") else [pytest.mark.sanitize]
     return pytest.param(script, id=script.stem, marks=marks)
 
 

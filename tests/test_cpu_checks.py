@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-pytestmark = pytest.mark.cpu
+pytestmark = [pytest.mark.cpu, pytest.mark.sanitize]
 
 # A report must name the line that ends in the kernel's name.
 DEFINITIONS = r"""

@@ -6,21 +6,24 @@ import sys
 
 import pytest
 
-from client import EXECUTABLE, ROOT
+import sanitizers
+from client import EXECUTABLE, ROOT, TIMEOUT
 
 
 def compare(library, **environment):
     command = [sys.executable, ROOT / "tests/differential/compare.py", library]
     run = subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, timeout=300
+        command, env=os.environ | environment, capture_output=True, text=True, timeout=TIMEOUT
     )
     assert run.returncode == 0, run.stdout + run.stderr
 
 
 @pytest.mark.cpu
+@pytest.mark.sanitize
 @pytest.mark.parametrize("avx2", ["1", "0"])
 def test_the_executor_agrees_with_a_gpu(avx2):
-    compare(EXECUTABLE.parent / "libcudacell_cpu.so", CUDACELL_CPU_AVX2=avx2)
+    library = EXECUTABLE.parent / "libcudacell_cpu.so"
+    compare(library, CUDACELL_CPU_AVX2=avx2, **sanitizers.preloading(library))
 
 
 @pytest.mark.gpu

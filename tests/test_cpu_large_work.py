@@ -2,10 +2,13 @@
 
 import json
 import re
+import time
 
 import pytest
 
-pytestmark = pytest.mark.cpu
+from steady import steady
+
+pytestmark = [pytest.mark.cpu, pytest.mark.sanitize]
 
 # A thread counts itself where its condition holds, and the host works out the same for each thread.
 # Some conditions hold again after a sum or a product has wrapped around.
@@ -132,6 +135,8 @@ def test_long_work_gets_one_note_in_each_cell(start_kernel):
     assert note_of_endless(kernel, "linger<<<1, 1>>>(1e18);") == (
         "linger(long), with 0 of 1 blocks done; it may also be in an endless loop"
     )
+    # Long enough for some block to be done, however busy the machine is.
+    kernel.ok("%env CUDACELL_CPU_PATIENCE=1")
     assert re.fullmatch(
         rf"touch\(int\*\), with \d+ of {2**45} blocks done; "
         r"at this pace it needs another \d+ (hours|days|years)",
@@ -139,5 +144,13 @@ def test_long_work_gets_one_note_in_each_cell(start_kernel):
     )
 
 
-def test_ordinary_work_gets_no_note(kernel):
-    assert kernel.ok(SLOW + LAUNCHES).stderr == ""
+def test_ordinary_work_gets_no_note(start_kernel):
+    kernel = start_kernel({"CUDACELL_CPU_PATIENCE": None})
+    kernel.ok(SLOW)
+
+    def measure(_):
+        start = time.monotonic()
+        return kernel.ok(LAUNCHES).stderr, time.monotonic() - start
+
+    stderr, _ = steady(measure, lambda measured, _: measured[1] < 10)
+    assert stderr == ""

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+import sanitizers
 from client import EXECUTABLE, ROOT
 
-pytestmark = pytest.mark.cpu
+pytestmark = [pytest.mark.cpu, pytest.mark.sanitize]
 
 LIBRARY = EXECUTABLE.parent / "libcudacell_cpu.so"
 
@@ -263,6 +264,8 @@ def test_threads_share_the_device_and_keep_their_own_errors_and_streams(kernel):
 
 @pytest.fixture(scope="module")
 def library():
+    if sanitizers.preloading(LIBRARY):
+        pytest.skip("a library that is built with ASan cannot be loaded into a running Python")
     loaded = ctypes.CDLL(str(LIBRARY))
     loaded.cudacell_cpu_take_fault.restype = ctypes.c_char_p
     return loaded

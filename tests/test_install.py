@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from client import KERNELS, PREFIX
+from client import KERNELS, PREFIX, TIMEOUT
 
 SPEC = "share/jupyter/kernels/cudacell"
 
@@ -46,7 +46,9 @@ def assert_runs_a_program(data_folder, tmp_path):
         '__global__ void hello() { printf("from %d\\n", threadIdx.x + 7); }\n'
         "int main() { hello<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n"
     )
-    command = [sys.executable, "-m", "jupyter_client.runapp", "--kernel=cudacell", "hello.cu"]
+    # It has no option for the 10 seconds that it gives a cell.
+    script = f"from jupyter_client import runapp; runapp.OUTPUT_TIMEOUT = {TIMEOUT}; runapp.main()"
+    command = [sys.executable, "-c", script, "--kernel=cudacell", "hello.cu"]
     done = run(*command, cwd=tmp_path, env=os.environ | {"JUPYTER_PATH": str(data_folder)})
     assert (done.returncode, done.stdout) == (0, "from 7\n"), done.stderr
 

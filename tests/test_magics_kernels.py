@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from client import ON_GPU
+from client import ON_GPU, installed
 
 KERNELS = """__global__ void scale(float *x) {
     x[threadIdx.x] *= 3.0f;
@@ -106,9 +106,10 @@ def test_mistakes_are_explained(notebook, line, message):
 
 
 def test_sass_stands_under_its_source_line(notebook):
-    result = notebook.run("%sass reverse")
-    if not result.ok and not shutil.which("nvdisasm"):
-        assert "needs nvdisasm" in result.evalue
+    toolkit = installed("CUDA headers").parent
+    if not shutil.which(toolkit / "bin/nvdisasm") and not shutil.which("nvdisasm"):
+        assert "needs nvdisasm" in notebook.fails("%sass reverse").evalue
         pytest.skip("nvdisasm is not installed")
+    result = notebook.ok("%sass reverse")
     assert "// ==== reverse<64>(int*)" in result.stdout
     assert re.search(r"// In\[1\]:12  __syncthreads\(\);\n.*BAR.SYNC", result.stdout)

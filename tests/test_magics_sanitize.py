@@ -1,8 +1,11 @@
 """%%sanitize on a GPU, where it is compute-sanitizer's work."""
 
 import os
+import shutil
 
 import pytest
+
+from client import installed, toolkit_without_programs
 
 pytestmark = pytest.mark.gpu
 
@@ -33,11 +36,9 @@ printf '========= COMPUTE-SANITIZER\\n%s' "$REPORT" >"$log"
 
 @pytest.fixture
 def checked(kernel):
-    result = kernel.run(CLEAN)
-    if result.ename == "SetupError" and "was not found" in result.evalue:
-        assert "%device cpu" in result.traceback
+    if not installed("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not installed")
-    assert result.ok, result.describe()
+    result = kernel.ok(CLEAN)
     assert result.stdout == "ran\n"
     assert "0 errors" in result.stderr
     return kernel
@@ -56,14 +57,25 @@ def test_racecheck_names_the_line(checked):
     assert f" In[{result.reply['execution_count']}]:4" in result.traceback
 
 
+def test_a_missing_sanitizer_is_named(start_kernel, tmp_path):
+    folders = [
+        path for path in os.get_exec_path() if not shutil.which("compute-sanitizer", path=path)
+    ]
+    toolkit = toolkit_without_programs(tmp_path / "cuda")
+    result = start_kernel({"PATH": os.pathsep.join(folders), "CUDA_HOME": toolkit}).fails(CLEAN)
+    assert (result.ename, "was not found" in result.evalue) == ("SetupError", True)
+    assert "%device cpu" in result.traceback
+
+
 def test_only_a_clean_summary_passes(start_kernel, tmp_path):
     stand_in = tmp_path / "compute-sanitizer"
     stand_in.write_text(STAND_IN)
     stand_in.chmod(0o755)
-    kernel = start_kernel({"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    # The toolkit's own would be preferred to one on the PATH.
+    toolkit = toolkit_without_programs(tmp_path / "cuda")
+    kernel = start_kernel({"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_HOME": toolkit})
     kernel.ok("%env REPORT=RACECHECK SUMMARY: 0 hazards displayed")
-    if "RACECHECK" not in kernel.ok(CLEAN).stderr:
-        pytest.skip("the toolkit's own compute-sanitizer is preferred to the stand-in")
+    assert "RACECHECK" in kernel.ok(CLEAN).stderr
     kernel.ok("%env REPORT=ERROR SUMMARY: 2 errors")
     result = kernel.fails(CLEAN)
     assert (result.ename, result.stdout) == ("SanitizerError", "ran\n")

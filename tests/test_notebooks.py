@@ -11,7 +11,7 @@ import sys
 import nbformat
 import pytest
 
-from client import ON_GPU, ROOT, strip_ansi
+from client import ON_GPU, ROOT, TIMEOUT, strip_ansi
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -20,7 +20,8 @@ TIME = r"(GPU|wall) +[\d.]+ ms ± [\d.<]+% \(mean ± relative stdev of"
 SHORT_TIME = TIME.replace("ms", "[nµ]s")
 COMPARED = r" +[\d.]+ ms +(GPU|wall) +[\d.,]+× "
 
-# What each tutorial's text points the reader to, in the order in which it must appear.
+# What each tutorial's text points the reader to, in the order in which it must appear. A
+# tuple holds rows of one table, which is sorted by time.
 SHOWN = {
     "01-first-kernel": [f"saxpy +{TIME}", "B/s", "Timeline", "upload +1 ", f"strided{COMPARED}"],
     "02-memory-spaces": [
@@ -89,7 +90,9 @@ SHOWN = {
 
 # A GPU may withhold its counters, and words its faults differently.
 SHOWN_ON_CPU = {
-    "04-copy-kernel": [r"copy_blocked<8, float> +32\.0 +32\.0", r"coalesced<8, float> +4\.0 +4\.0"],
+    "04-copy-kernel": [
+        (r"copy_blocked<8, float> +32\.0 +32\.0", r"coalesced<8, float> +4\.0 +4\.0")
+    ],
     "05-book-histogram": ["count_global: atomic contention"],
     "08-debugging": ["just past the end", "128 of 256 values differ", "race in shared memory"],
 }
@@ -117,6 +120,7 @@ def learners_cells(notebook):
 def convert(notebook, path):
     nbformat.write(notebook, path)
     command = ["nbconvert", "--execute", "--to", "notebook", "--inplace", path]
+    command.append(f"--ExecutePreprocessor.iopub_timeout={TIMEOUT}")
     return subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
 
 
@@ -135,10 +139,10 @@ def text_of(cells):
 
 
 def assert_in_order(patterns, text):
-    for pattern in patterns:
-        found = re.search(pattern, text)
-        assert found, f"no {pattern!r} in:\n{text}"
-        text = text[found.end() :]
+    for step in patterns:
+        found = [re.search(row, text) for row in (step if isinstance(step, tuple) else [step])]
+        assert all(found), f"no {step!r} in:\n{text}"
+        text = text[max(match.end() for match in found) :]
 
 
 @each_notebook

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from client import ON_GPU, ROOT
+from client import ON_GPU, ROOT, TIMEOUT
 from reports import html, keeps, shape_of, shown
 
 pytestmark = pytest.mark.sanitize
@@ -80,7 +80,7 @@ def test_kernels_transfers_and_ranges(kernel):
     assert document["busy"] + 0.02 <= ranges["all <of> it"]["time"] <= document["wall"]
 
     text = shown(result)
-    assert re.search(r"idle for \d+%", text)
+    assert re.search(r"idle for [\d.]+%", text)
     assert re.search(r"host to device +1 .* 4.00 kB .*B/s +pageable", text)
     assert ("not a GPU time" in text) == ("CPU time" in text) == (not ON_GPU)
     assert "all &lt;of&gt; it" in html(result)
@@ -189,7 +189,7 @@ def watched_kernel(start_kernel, tmp_path):
 
 def saved_at_exit(kernel):
     kernel.manager.request_shutdown()
-    assert kernel.process.wait(30) == 0
+    assert kernel.process.wait(TIMEOUT) == 0
     return (kernel.directory / "ranges.txt").read_text().splitlines()
 
 

@@ -9,7 +9,13 @@ from client import ON_GPU
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.cu"))
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+def case(program):
+    # nvcc takes long.
+    marks = [] if program.stem.startswith("lib_") else [pytest.mark.sanitize]
+    return pytest.param(program, id=program.stem, marks=marks)
+
+
+@pytest.mark.parametrize("program", [case(program) for program in PROGRAMS])
 def test_program_prints_its_recorded_output(kernel, program):
     if "cublas" in program.stem and not ON_GPU:
         pytest.skip("cuBLAS needs a GPU")

@@ -4,6 +4,9 @@ from typing import ClassVar
 
 import jupyter_kernel_test
 import pytest
+from jupyter_kernel_test.msgspec_v5 import validate_message
+
+from client import IDLE, TIMEOUT
 
 pytestmark = pytest.mark.usefixtures("executable")
 
@@ -27,6 +30,27 @@ class TestKernel(jupyter_kernel_test.KernelTests):
     complete_code_samples: ClassVar = ["int a = 1;", "1 + 2", "void f() {}"]
     incomplete_code_samples: ClassVar = ["void f() {", "printf(", "/* open"]
     invalid_code_samples: ClassVar = ["}"]
+
+    @classmethod
+    def setUpClass(cls):
+        """The suite gives some messages only a tenth of a second to arrive."""
+        super().setUpClass()
+        for channel in (cls.kc.shell_channel, cls.kc.iopub_channel):
+            channel.get_msg = lambda timeout=None, get=channel.get_msg: get(timeout=TIMEOUT)
+
+    def flush_channels(self):
+        """Reads up to the end of a request of its own, where the suite's waits for silence."""
+        request = self.kc.kernel_info()
+
+        def read_answer(channel):
+            message = channel.get_msg()
+            validate_message(message)
+            return message["parent_header"].get("msg_id") == request and message["content"]
+
+        while not read_answer(self.kc.shell_channel):
+            pass
+        while read_answer(self.kc.iopub_channel) != IDLE:
+            pass
 
 
 class TestWelcome(jupyter_kernel_test.IopubWelcomeTests):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from client import TIMEOUT
+
 pytestmark = pytest.mark.sanitize
 SLEEP = "!echo started; sleep 600"
 LOOP = '#include <unistd.h>\nprintf("started\\n");\nwhile (1) usleep(1000);'
@@ -42,7 +44,7 @@ def descendants(pid):
 
 
 def assert_all_end(pids):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + TIMEOUT
     while alive := [pid for pid in pids if status_of(pid)]:
         assert time.monotonic() < deadline, f"still running: {alive}"
         time.sleep(0.01)
@@ -81,7 +83,7 @@ def test_shutdown_is_answered(fresh_kernel, channel, restart):
     request = fresh_kernel.send("shutdown_request", {"restart": restart}, channel=socket)
     result = fresh_kernel.collect(request, channel=socket)
     assert (result.reply, result.kinds) == ({"status": "ok", "restart": restart}, ["busy", "idle"])
-    assert fresh_kernel.process.wait(30) == 0
+    assert fresh_kernel.process.wait(TIMEOUT) == 0
     assert Path(fresh_kernel.manager.connection_file).exists()
 
 
@@ -99,7 +101,7 @@ def test_ending_in_the_middle_of_a_cell_leaves_nothing_behind(start_kernel, tmp_
     else:
         kernel.process.terminate()
     assert kernel.collect(running).ename == "Interrupted"
-    assert kernel.process.wait(30) == 0
+    assert kernel.process.wait(TIMEOUT) == 0
     assert_all_end(children)
     assert list(tmp_path.rglob("*")) == [scratch]
 
@@ -125,7 +127,7 @@ def test_a_restart_on_the_same_tcp_ports_starts_afresh(start_kernel):
 
 
 # Starts the kernel through a shell, so that the launcher is not its direct parent.
-LAUNCHER = """
+LAUNCHER = f"""
 import sys
 from jupyter_client import KernelManager
 manager = KernelManager(kernel_name="cudacell", transport="ipc", ip="socket", connection_file="c")
@@ -133,9 +135,9 @@ manager.kernel_spec.argv[:0] = ["sh", "-c", '"$@"; echo "status $?"', "sh"]
 manager.start_kernel()
 client = manager.client()
 client.start_channels(hb=False)
-client.wait_for_ready(60)
+client.wait_for_ready({TIMEOUT})
 client.execute(sys.argv[1])
-while client.get_iopub_msg(timeout=60)["msg_type"] != "stream":
+while client.get_iopub_msg(timeout={TIMEOUT})["msg_type"] != "stream":
     pass
 print("running", flush=True)
 sys.stdin.read()

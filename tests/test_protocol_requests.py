@@ -68,10 +68,17 @@ def test_user_expressions_are_refused_one_by_one(kernel):
 FAIL_WHEN_TOLD = "!until rm go 2>/dev/null; do sleep 0.01; done; false"
 
 
+def tell_to_fail(kernel):
+    # Sending returns before a message has left. One that was sent later has now arrived.
+    control = kernel.client.control_channel
+    kernel.receive(control, kernel.send("kernel_info_request", channel=control))
+    (kernel.directory / "go").touch()
+
+
 def test_a_failure_aborts_queued_cells_and_nothing_else(kernel):
     failing = kernel.submit(FAIL_WHEN_TOLD)
     queued = [kernel.submit("!touch aborted"), kernel.send("comm_info_request"), kernel.submit("")]
-    (kernel.directory / "go").touch()
+    tell_to_fail(kernel)
     count = kernel.collect(failing).reply["execution_count"]
     first, other, last = map(kernel.collect, queued)
     assert (first.ename, first.kinds) == ("Aborted", ["busy", "idle"])
@@ -83,7 +90,7 @@ def test_a_failure_aborts_queued_cells_and_nothing_else(kernel):
 @pytest.mark.parametrize("content", [{"stop_on_error": False}, {"silent": True}])
 def test_a_failure_can_leave_the_queue_alone(kernel, content):
     failing, queued = kernel.submit(FAIL_WHEN_TOLD, **content), kernel.submit("!echo ran")
-    (kernel.directory / "go").touch()
+    tell_to_fail(kernel)
     assert not kernel.collect(failing).ok
     assert kernel.collect(queued).stdout == "ran\n"
 

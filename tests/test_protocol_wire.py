@@ -13,6 +13,8 @@ from jupyter_client import KernelManager
 from jupyter_client.session import Session
 from zmq.utils.monitor import recv_monitor_message
 
+from client import TIMEOUT
+
 pytestmark = pytest.mark.sanitize
 DELIMITER = b"<IDS|MSG>"
 PORTS = ["shell_port", "control_port", "stdin_port", "iopub_port", "hb_port"]
@@ -31,7 +33,7 @@ def signed(kernel, head, content=b"{}", metadata=b"{}"):
 def connect():
     """Opens plain ZeroMQ sockets to a kernel under test."""
     context = zmq.Context()
-    context.rcvtimeo = 30_000
+    context.rcvtimeo = TIMEOUT * 1000
     opened = []
 
     def open_socket(kernel, port="shell_port", kind=zmq.DEALER, **options):
@@ -195,7 +197,7 @@ def shakes_hands(peer):
 def run_with_connection_file(executable, folder, text):
     (folder / "connection.json").write_text(text)
     command = [executable, "-f", "connection.json"]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,15 @@ def await_spare(kernel, besides=frozenset(), gone=None):
     return spare
 
 
+def has_ended(pid):
+    """With all its threads, which takes a worker with a context a while."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return "State:\tZ" in status and "Threads:\t1\n" in status
+
+
 def pid_of(kernel, code):
     return int(kernel.ok(code).stdout)
 
@@ -64,7 +73,7 @@ def test_a_worker_starts_with_the_latest_environment(fresh_kernel):
 def test_a_spare_that_was_killed_is_replaced(fresh_kernel):
     spare = await_spare(fresh_kernel)
     os.kill(spare, 9)
-    time.sleep(2)  # A worker with a context takes a while to end.
+    wait_for(lambda: has_ended(spare))
     assert pid_of(fresh_kernel, PROGRAM) != spare
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from client import ON_GPU
 from reports import pictures, shown
+from steady import steady
 
 pytestmark = pytest.mark.sanitize
 
@@ -33,15 +34,16 @@ cudaStreamCreate(&copy);
 tick<<<1, 1>>>(x);
 spin<<<1, 1>>>(1);
 
-void save() { nvtx3::scoped_range range{"save"}; usleep(25000); }
+long long scale = 1;
+void save() { nvtx3::scoped_range range{"save"}; usleep(25000 * scale); }
 void checkpoints(bool overlapped) {
-    spin<<<1, 1, 0, compute>>>(30000000);
+    spin<<<1, 1, 0, compute>>>(30000000 * scale);
     for (int step = 0; step < 4; step++) {
         nvtx3::scoped_range range{"step"};
         cudaMemcpyAsync(pinned, x, 4096, cudaMemcpyDeviceToHost, compute);
         cudaStreamSynchronize(compute);
         if (!overlapped) save();
-        spin<<<1, 1, 0, compute>>>(30000000);
+        spin<<<1, 1, 0, compute>>>(30000000 * scale);
         if (overlapped) save();
     }
 }
@@ -51,7 +53,7 @@ EVERYTHING = r"""
 nvtxRangePushA("outer \"é\" \xff");
 {
     nvtx3::scoped_range inner{"magenta", nvtx3::rgb{200, 0, 200}};
-    spin<<<1, 1, 0, compute>>>(50000000);
+    spin<<<1, 1, 0, compute>>>(50000000 * scale);
     cudaMemcpyAsync(x, pinned, 4096, cudaMemcpyHostToDevice, copy);
     cudaStreamSynchronize(compute);
 }
@@ -61,7 +63,7 @@ nvtxRangePop();
 std::thread([&] {
     nvtx3::scoped_range range{"helper"};
     tick<<<dim3(1, 2), 3, 0, copy>>>(x);
-    usleep(50000);
+    usleep(50000 * scale);
 }).join();
 nvtxRangeEnd(id);
 cudaMemset(x, 0, 64);
@@ -80,6 +82,22 @@ def profile(kernel, code):
     return result, tables, json.loads((kernel.directory / "trace.json").read_text())["traceEvents"]
 
 
+def steady_profile(kernel, code, is_steady):
+    """`is_steady` takes the seconds of each name's events, with "wall" for the whole."""
+
+    def measure(scale):
+        kernel.ok(f"scale = {scale};")
+        return profile(kernel, code)
+
+    def judge(measured, scale):
+        seconds = defaultdict(list, wall=[measured[1]["wall"]])
+        for event in measured[2]:
+            seconds[event["name"]].append(event.get("dur", 0) * 1e-6)
+        return is_steady(seconds, scale)
+
+    return steady(measure, judge)
+
+
 def rows(result, label):
     return re.findall(rf"^ *{label} │(.*)│$", shown(result), re.MULTILINE)
 
@@ -91,7 +109,11 @@ def nanoseconds(event):
 
 @pytest.fixture(scope="module")
 def everything(module_kernel):
-    return profile(module_kernel, EVERYTHING)
+    def labels_fit(seconds, _):
+        spans = seconds["cudaStreamSynchronize"] + seconds["helper"]
+        return min(spans) > 0.3 * seconds["wall"][0]
+
+    return steady_profile(module_kernel, EVERYTHING, labels_fit)
 
 
 def test_the_picture_and_its_twin(everything):
@@ -154,7 +176,9 @@ def saves_during_kernels(events):
 
 
 def test_a_checkpoint_loop_idles_unless_it_overlaps(kernel):
-    result, tables, events = profile(kernel, "checkpoints(false);")
+    result, tables, events = steady_profile(
+        kernel, "checkpoints(false);", lambda seconds, scale: seconds["wall"][0] < 0.32 * scale
+    )
     (advice,) = tables["advice"]
     assert re.search(r'idle while the host worked, for [\d.]+ ms.* 4 gaps, .* range "save"', advice)
     assert advice in shown(result)
@@ -162,14 +186,20 @@ def test_a_checkpoint_loop_idles_unless_it_overlaps(kernel):
     assert re.search(r"\S {2,}\S", rows(result, r"Stream \d+")[0])
     assert saves_during_kernels(events) == 0
 
-    _, tables, events = profile(kernel, "checkpoints(true);")
+    _, tables, events = steady_profile(
+        kernel, "checkpoints(true);", lambda seconds, scale: seconds["wall"][0] < 0.18 * scale
+    )
     assert saves_during_kernels(events) > 0
     assert tables["advice"] == []
 
 
 @pytest.mark.parametrize("source", ["pageable.data()", "pinned"])
 def test_pageable_copies(kernel, source):
-    _, tables, _ = profile(kernel, f"cudaMemcpy(x, {source}, BYTES, cudaMemcpyHostToDevice);")
+    _, tables, _ = steady_profile(
+        kernel,
+        f"cudaMemcpy(x, {source}, BYTES, cudaMemcpyHostToDevice);",
+        lambda seconds, _: sum(seconds["host to device"]) > 0.15 * seconds["wall"][0],
+    )
     expected = [] if source == "pinned" else ["1 copy of 33.6 MB used pageable host memory"]
     assert [advice.split(" and took")[0] for advice in tables["advice"]] == expected
 
@@ -189,7 +219,12 @@ def test_calls_keep_the_names_that_were_written(kernel):
 
 def test_a_launch_bound_loop_and_its_graph(kernel):
     loop = "for (int i = 0; i < 2000; i++) tick<<<1, 1, 0, compute>>>(x);"
-    _, tables, _ = profile(kernel, loop)
+
+    def host_was_not_held_up(seconds, _):
+        calls = (sum(times) for name, times in seconds.items() if name.startswith("cuda"))
+        return seconds["wall"][0] - max(sum(calls), sum(seconds["tick"])) < 0.04
+
+    _, tables, _ = steady_profile(kernel, loop, host_was_not_held_up)
     assert re.search(r"launch-bound: [\d,]+ launches, most often of tick", tables["advice"][-1])
     kernel.ok(f"""
         cudaGraph_t graph;
