@@ -1,5 +1,8 @@
 analysis_sources = files(
-  'doubt.c',
+  'benchmark_warnings.c',
+  'comparison.c',
   'format.c',
+  'regression.c',
   'result.c',
+  'sweep.c',
 )

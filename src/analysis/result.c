@@ -10,32 +10,43 @@ const char result_cpu_label[] = "CPU executor: not a GPU time";
 // What may differ between two benchmarks of the same thing, however steady each of them is.
 static const double GPU_BIAS = 0.005, WALL_BIAS = 0.02;
 
-static Samples take_samples(json_t *reply, const char *key) {
-    const json_t *list = json_object_get(reply, key);
-    Samples samples = {.count = json_array_size(list)};
-    samples.values = alloc_zeroed((samples.count + 1) * sizeof(double));
-    for (size_t i = 0; i < samples.count; i++)
-        samples.values[i] = json_number_value(json_array_get(list, i));
-    samples.summary = statistics_summarize(samples.values, samples.count);
-    json_object_del(reply, key);
-    return samples;
+static const char *keep(Result *result, const char *text) {
+    return arena_str(&result->arena, str_from(text)).data;
 }
 
-void result_take_reply(Result *result, json_t *reply) {
-    result->wall = take_samples(reply, "wall");
-    result->gpu = take_samples(reply, "gpu");
-    result->facts = reply;
+Result result_new(const char *name, const char *device, bool on_gpu) {
+    Result result = {.point = "", .on_gpu = on_gpu};
+    result.name = keep(&result, name);
+    result.device = keep(&result, device);
+    return result;
+}
+
+void result_add_parameter(Result *result, Parameter parameter) {
+    Arena *arena = &result->arena;
+    list_push(
+        arena, &result->parameters,
+        (Parameter){keep(result, parameter.name), keep(result, parameter.text), parameter.number});
+    result->point = arena_printf(arena, "%s%s%s=%s", result->point, *result->point ? " " : "",
+                                 parameter.name, parameter.text)
+                        .data;
+}
+
+static Samples keep_samples(Arena *arena, Seconds seconds) {
+    return (Samples){arena_copy(arena, seconds.items, seconds.len * sizeof(double)), seconds.len,
+                     statistics_summarize(seconds.items, seconds.len)};
+}
+
+void result_set_reply(Result *result, const BenchmarkReply *reply) {
+    Arena *arena = &result->arena;
+    result->wall = keep_samples(arena, reply->wall);
+    result->gpu = keep_samples(arena, reply->gpu);
+    result->conditions = reply->conditions;
+    result->conditions.events_because = arena_str(arena, reply->conditions.events_because);
+    result->conditions.throttled_by = arena_str(arena, reply->conditions.throttled_by);
 }
 
 void result_free(Result *result) {
-    free(result->name);
-    json_decref(result->params);
-    free(result->point);
-    free(result->device);
-    free(result->problem);
-    free(result->wall.values);
-    free(result->gpu.values);
-    json_decref(result->facts);
+    arena_free(&result->arena);
     *result = (Result){0};
 }
 
@@ -53,8 +64,19 @@ Short result_median_text(bool gpu, const Result *result) {
     return format_seconds_in(result->unit, result_samples_in(gpu, result)->summary.median);
 }
 
-double result_work(const Result *result, const char *option) {
-    return json_get_number(json_object_get(result->facts, "numbers"), option);
+static bool has_parameter(Parameters parameters, const Parameter *wanted) {
+    vec_each (other, &parameters) {
+        if (strcmp(other->name, wanted->name) != 0) continue;
+        bool are_texts = isnan(other->number) && isnan(wanted->number);
+        return are_texts ? strcmp(other->text, wanted->text) == 0 : other->number == wanted->number;
+    }
+    return false;
+}
+
+bool parameters_equal(Parameters a, Parameters b) {
+    vec_each (parameter, &a)
+        if (!has_parameter(b, parameter)) return false;
+    return a.len == b.len;
 }
 
 void result_add_label(Buf *out, const Result *result) {
@@ -62,21 +84,22 @@ void result_add_label(Buf *out, const Result *result) {
 }
 
 void result_add_throughput(Buf *out, const Result *result) {
-    static const struct {
-        const char *option, *unit, *peak, *peak_name;
+    // The device's own limits say nothing about the host, or about the bus between them.
+    bool has_peaks = result->gpu.count && !result->conditions.crosses_bus;
+    Peaks peaks = has_peaks ? result->conditions.peaks : (Peaks){0};
+    const struct {
+        BenchmarkNumber work;
+        const char *unit, *peak_name;
+        double peak;
     } kinds[] = {
-        {"--bytes", "B/s", "bandwidth", "peak"},
-        {"--flops", "FLOP/s", "flops", "FP32 peak"},
-        {"--items", "items/s", "", ""},
+        {BENCHMARK_BYTES, "B/s", "peak", peaks.bandwidth},
+        {BENCHMARK_FLOPS, "FLOP/s", "FP32 peak", peaks.flops},
+        {BENCHMARK_ITEMS, "items/s", "", 0},
     };
     double seconds = result_samples(result)->summary.median;
-    // The device's own limits say nothing about the host, or about the bus between them.
-    bool has_peaks = result->gpu.count && !json_get_bool(result->facts, "crosses_bus");
-    const json_t *peaks = has_peaks ? json_object_get(result->facts, "peaks") : NULL;
     const char *separator = "";
     for (size_t i = 0; i < countof(kinds) && seconds > 0; i++) {
-        double rate = result_work(result, kinds[i].option) / seconds;
-        double peak = json_get_number(peaks, kinds[i].peak);
+        double rate = result_number(result, kinds[i].work) / seconds, peak = kinds[i].peak;
         if (rate == 0) continue;
         buf_printf(out, "%s%s", separator, format_si(rate, kinds[i].unit).text);
         if (peak > 0)

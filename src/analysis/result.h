@@ -3,9 +3,8 @@
 
 #include "analysis/format.h"
 #include "base/alloc.h"
-#include "base/frontend.h"
-#include "base/json.h"
 #include "base/statistics.h"
+#include "protocol/benchmark.h"
 
 typedef struct {
     double *values; // seconds, in the order taken
@@ -13,23 +12,33 @@ typedef struct {
     Summary summary;
 } Samples;
 
-// Owns all that it points to, except the unit.
+// The value of a swept name at one point.
 typedef struct {
-    char *name;
-    json_t *params; // a sweep's names, each with a number or a string
-    char *point;    // the same as the user wrote it, "BLOCK=256 T=float"; empty without a sweep
-    char *device;
+    const char *name, *text;
+    double number; // NaN unless the text is plainly one
+} Parameter;
+
+typedef List(Parameter) Parameters;
+
+typedef struct {
+    Arena arena; // holds all that it points to, except the unit
+    const char *name;
+    Parameters parameters; // in the order of the sweep's dimensions
+    const char *point;     // the same as one text, "BLOCK=256 T=float"; empty without a sweep
+    const char *device;
     bool on_gpu;
     const TimeUnit *unit; // to show its times in; NULL for one that fits each
-    char *problem;        // why there are no samples, or NULL
+    const char *problem;  // why there are no samples, or NULL
     Samples wall, gpu;
-    json_t *facts; // the rest of the instrument's reply (worker/measure/benchmark.c), or NULL
+    BenchmarkConditions conditions;
 } Result;
 
 typedef Vec(Result) ResultList;
 
-// Moves the samples out of the reply, and takes the reference. It may be NULL.
-void result_take_reply(Result *result, json_t *reply);
+// It has no parameters and no samples yet. This and the next two copy what they are given.
+Result result_new(const char *name, const char *device, bool on_gpu);
+void result_add_parameter(Result *result, Parameter parameter);
+void result_set_reply(Result *result, const BenchmarkReply *reply);
 void result_free(Result *result);
 void result_list_free(ResultList *list);
 
@@ -43,8 +52,12 @@ static inline const Samples *result_samples_in(bool gpu, const Result *result) {
 Short result_median_text(bool gpu, const Result *result);
 // GPU time where there is one, and else wall time.
 const Samples *result_samples(const Result *result);
-// The value of --bytes, --flops or --items; 0 when it was not given.
-double result_work(const Result *result, const char *option);
+// The value of an option such as --bytes; 0 when it was not given.
+static inline double result_number(const Result *result, BenchmarkNumber number) {
+    return result->conditions.numbers[number];
+}
+// Whether they are the same point, in any order. 256 and 1 << 8 are one value.
+bool parameters_equal(Parameters a, Parameters b);
 // Appends "saxpy", or "saxpy BLOCK=256".
 void result_add_label(Buf *out, const Result *result);
 // Appends "1.60 TB/s, 48% of peak" and the like, for each kind of work that was given.

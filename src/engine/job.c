@@ -61,7 +61,6 @@ static RunRequest make_request(const Run *run, const char *object_path) {
     request.object_path = str_from(object_path);
     request.check = job->check_with;
     request.measure = job->measure;
-    request.value_count = job->value_count;
     list_push(run->arena, &request.arguments, str_from(source->is_file ? source->name : "./cell"));
     for (size_t i = 0; job->arguments && job->arguments[i]; i++)
         list_push(run->arena, &request.arguments, str_from(job->arguments[i]));

@@ -3,7 +3,7 @@
 #include "engine/worker_link.h"
 
 #include "base/clock.h"
-#include "render/show.h"
+#include "render/figure.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -213,6 +213,12 @@ static Ending explain_loss(WorkerLink *worker, Receipt receipt, bool is_program,
     return ending;
 }
 
+static bool measures_as_asked(const Ending *ending, const WorkerMessage *request) {
+    InstrumentKind instrument = ending->measurement.instrument;
+    return instrument == INSTRUMENT_NONE ||
+           (request->kind == MESSAGE_RUN && instrument == request->run.measure.instrument);
+}
+
 static Ending exchange(WorkerLink *worker, const WorkerMessage *request, const Relay *relay) {
     Subprocess *process = &worker->process;
     Frontend *frontend = relay->frontend;
@@ -234,7 +240,8 @@ static Ending exchange(WorkerLink *worker, const WorkerMessage *request, const R
             Ending ending;
             bool has_ended;
             receipt = receive(worker, relay, &ending, &has_ended);
-            if (has_ended) return ending;
+            if (has_ended && measures_as_asked(&ending, request)) return ending;
+            if (has_ended) receipt = RECEIVED_MALFORMED;
         } else if (subprocess_ended(process) && poll(fds, 1, 0) <= 0) {
             // A child that the user forked can hold the channel open after the worker's end.
             receipt = RECEIVED_NOTHING;

@@ -7,28 +7,29 @@
 #include "magics/statement_name.h"
 #include "magics/sweep_option.h"
 #include "render/saved.h"
+#include "render/sweep.h"
+#include "render/timing.h"
 
 #include <math.h>
 #include <sys/stat.h>
 
-static const char *const numeric_options[] = {"-n",      "-w",      "--max-time",
-                                              "--bytes", "--flops", "--items"};
-
+// One use of the magic: its options as read, and what has been measured so far.
 typedef struct {
     MagicCall *call;
     Job job;
-    Span values[countof(numeric_options)];
+    Span values[BENCHMARK_NUMBER_COUNT];
     JobConstant *constants;
     Sweep sweep;
     const char *name, *device;
     bool on_gpu;
     const TimeUnit *unit;
     const char *against_path;
-    json_t *against, *request;
+    Baseline against;
     double tolerance;
+    ProgressBar progress;
     ResultList results;
     Failure postponed; // a point's failure that doesn't stop the sweep, but fails the cell
-} Plan;
+} BenchmarkRun;
 
 static Span option_span(const MagicCall *call, const char *name) {
     const GivenOption *given = magic_option(call, name);
@@ -36,126 +37,118 @@ static Span option_span(const MagicCall *call, const char *name) {
 }
 
 // A literal goes in the request, so that changing it doesn't cost a compile.
-static json_t *gather_numbers(Plan *plan) {
-    json_t *numbers = json_object();
-    for (size_t i = 0; i < countof(numeric_options); i++) {
-        const GivenOption *given = magic_option(plan->call, numeric_options[i]);
-        if (!given) continue;
-        char *end = NULL;
-        double literal = strtod(given->value.data, &end);
-        if (given->value.len && !*end && isfinite(literal)) {
-            json_object_set_new(numbers, numeric_options[i], json_real(literal));
-        } else {
-            json_object_set_new(numbers, numeric_options[i],
-                                json_pack("[i]", (int)plan->job.value_count));
-            plan->values[plan->job.value_count++] = given->span;
-        }
-    }
-    return numbers;
+static GivenNumber read_number(BenchmarkRun *run, BenchmarkNumber number) {
+    const GivenOption *given = magic_option(run->call, benchmark_option(number));
+    if (!given) return (GivenNumber){.form = GIVEN_NOT};
+    char *end = NULL;
+    double literal = strtod(given->value.data, &end);
+    if (given->value.len && !*end && isfinite(literal))
+        return (GivenNumber){GIVEN_LITERAL, literal};
+    run->values[run->job.value_count++] = given->span;
+    return (GivenNumber){.form = GIVEN_EXPRESSION};
 }
 
-static bool parse_tolerance(Plan *plan) {
-    const GivenOption *given = magic_option(plan->call, "--tolerance");
-    plan->tolerance = 0.05;
+static bool parse_tolerance(BenchmarkRun *run) {
+    const GivenOption *given = magic_option(run->call, "--tolerance");
+    run->tolerance = 0.05;
     if (!given) return true;
-    if (!magic_option(plan->call, "--against"))
-        return magic_usage_error(plan->call, "--tolerance needs --against");
+    if (!magic_option(run->call, "--against"))
+        return magic_usage_error(run->call, "--tolerance needs --against");
     char *end = NULL;
     double number = strtod(given->value.data, &end);
     bool percent = strcmp(end, "%") == 0;
     // A bare 5 could be 5% or 500%.
     if (end == given->value.data || !(number >= 0 && isfinite(number)) ||
         (!percent && (*end || number >= 1)))
-        return magic_usage_error(plan->call, "--tolerance takes a share such as 5%%, not '%s'",
+        return magic_usage_error(run->call, "--tolerance takes a share such as 5%%, not '%s'",
                                  given->value.data);
-    plan->tolerance = percent ? number / 100 : number;
+    run->tolerance = percent ? number / 100 : number;
     return true;
 }
 
-static bool parse_unit(Plan *plan) {
-    const GivenOption *given = magic_option(plan->call, "--unit");
-    return !given || (plan->unit = format_find_time_unit(given->value.data)) ||
-           magic_usage_error(plan->call, "--unit takes s, ms, us or ns, not '%s'",
+static bool parse_unit(BenchmarkRun *run) {
+    const GivenOption *given = magic_option(run->call, "--unit");
+    return !given || (run->unit = format_find_time_unit(given->value.data)) ||
+           magic_usage_error(run->call, "--unit takes s, ms, us or ns, not '%s'",
                              given->value.data);
 }
 
-static bool make_plan(Plan *plan) {
-    MagicCall *call = plan->call;
+static bool read_options(BenchmarkRun *run) {
+    MagicCall *call = run->call;
     vec_each (given, &call->options)
         if (given->option->value && !str_trim(given->value).len)
             return magic_usage_error(call, "%s needs a value", given->option->name);
-    if (!measure_code(call, &plan->job.code) || !sweep_option_parse(call, &plan->sweep) ||
-        !parse_tolerance(plan) || !parse_unit(plan))
+    if (!measure_code(call, &run->job.code) || !sweep_option_parse(call, &run->sweep) ||
+        !parse_tolerance(run) || !parse_unit(run))
         return false;
-    plan->against_path = measure_path(call, "--against");
-    if (plan->against_path) {
-        plan->against = saved_read(plan->against_path, call->execution->failure);
-        if (!plan->against) return false;
-    }
+    run->against_path = measure_path(call, "--against");
+    if (run->against_path &&
+        !saved_read_results(run->against_path, &run->against, call->execution->failure))
+        return false;
     const DeviceInfo *device = engine_device(call->engine, call->execution);
     if (!device) return false;
-    plan->device = arena_str(call->arena, str_from(device->name)).data;
-    plan->on_gpu = device->is_gpu;
+    run->device = arena_str(call->arena, str_from(device->name)).data;
+    run->on_gpu = device->is_gpu;
 
-    size_t dimensions = plan->sweep.dimensions.len;
+    size_t dimensions = run->sweep.dimensions.len;
     const GivenOption *name = magic_option(call, "--name");
-    plan->name =
-        name ? name->value.data : statement_name(call->arena, plan->job.code, dimensions == 0);
-    plan->constants = arena_alloc(call->arena, (dimensions + 1) * sizeof(JobConstant));
-    plan->request = json_pack("{sb so}", "cold", magic_option(call, "--cold") != NULL, "numbers",
-                              gather_numbers(plan));
-    plan->job.flags = call->flags;
-    plan->job.repeated = true;
-    plan->job.setup = option_span(call, "--setup");
-    plan->job.check = option_span(call, "--check");
-    plan->job.values = plan->values;
-    plan->job.constants = plan->constants;
-    plan->job.constant_count = dimensions;
+    run->name =
+        name ? name->value.data : statement_name(call->arena, run->job.code, dimensions == 0);
+    run->constants = arena_alloc(call->arena, (dimensions + 1) * sizeof(JobConstant));
+    BenchmarkRequest request = {.cold = magic_option(call, "--cold") != NULL};
+    for (BenchmarkNumber number = 0; number < BENCHMARK_NUMBER_COUNT; number++)
+        request.numbers[number] = read_number(run, number);
+    run->job.measure = (MeasureRequest){INSTRUMENT_BENCHMARK, .benchmark = request};
+    run->job.arena = call->arena;
+    run->job.flags = call->flags;
+    run->job.repeated = true;
+    run->job.setup = option_span(call, "--setup");
+    run->job.check = option_span(call, "--check");
+    run->job.values = run->values;
+    run->job.constants = run->constants;
+    run->job.constant_count = dimensions;
     return true;
 }
 
 // Fails the cell with what the instrument objected to, if anything.
-static bool accept_reply(Plan *plan, const Result *result) {
-    const json_t *problem = json_object_get(result->facts, "problem");
-    Failure *failure = plan->call->execution->failure;
-    Str kind = json_get_str(problem, "kind");
-    const char *text = json_get_str(problem, "text").data;
-    if (str_is(kind, "usage")) return magic_usage_error(plan->call, "%s", text);
-    if (problem)
-        return failure_set(failure, str_is(kind, "check") ? FAILURE_CHECK : FAILURE_CUDA, "%s",
-                           text);
-    if (plan->call->execution->frontend->interrupted) return failure_interrupted(failure);
-    return result->wall.count ||
+static bool accept_reply(BenchmarkRun *run, const BenchmarkReply *reply) {
+    Failure *failure = run->call->execution->failure;
+    const char *text = reply->problem_text.data;
+    if (reply->problem == BENCHMARK_BAD_NUMBER) return magic_usage_error(run->call, "%s", text);
+    if (reply->problem)
+        return failure_set(failure,
+                           reply->problem == BENCHMARK_CHECK_FAILED ? FAILURE_CHECK : FAILURE_CUDA,
+                           "%s", text);
+    if (run->call->execution->frontend->interrupted) return failure_interrupted(failure);
+    return reply->wall.len ||
            failure_set(failure, FAILURE_BENCHMARK, "the code ended before it could be timed");
 }
 
-static bool measure_point(Plan *plan, size_t point) {
-    MagicCall *call = plan->call;
-    vec_push(&plan->results, (Result){.name = alloc_string(plan->name),
-                                      .device = alloc_string(plan->device),
-                                      .on_gpu = plan->on_gpu,
-                                      .unit = plan->unit});
-    Result *result = &vec_last(&plan->results);
-    sweep_option_point(&plan->sweep, point, plan->constants, result);
-    if (plan->sweep.dimensions.len)
-        sweep_show_progress(call->execution->frontend, &plan->sweep, result, point);
+static bool measure_point(BenchmarkRun *run, size_t point, BenchmarkProblem *problem) {
+    MagicCall *call = run->call;
+    vec_push(&run->results, result_new(run->name, run->device, run->on_gpu));
+    Result *result = &vec_last(&run->results);
+    result->unit = run->unit;
+    sweep_option_point(&run->sweep, point, run->constants, result);
+    if (run->sweep.dimensions.len)
+        sweep_show_progress(call->execution->frontend, &run->progress, &run->sweep, result, point);
 
     Buf range = {0};
     buf_puts(&range, "%benchmark ");
     result_add_label(&range, result);
-    json_object_set_new(plan->request, "range", json_text(buf_str(&range)));
+    run->job.measure.benchmark.range = arena_str(call->arena, buf_str(&range));
     buf_free(&range);
 
     Measurement measured;
-    plan->job.arena = call->arena;
-    plan->job.measure = (MeasureRequest){
-        INSTRUMENT_BENCHMARK, .benchmark = interim_dump(call->arena, json_incref(plan->request))};
-    bool succeeded = engine_run(call->engine, call->execution, &plan->job, &measured);
-    result_take_reply(result, interim_load(measured.benchmark));
-    if (succeeded && accept_reply(plan, result)) return true;
+    bool succeeded = engine_run(call->engine, call->execution, &run->job, &measured);
+    BenchmarkReply reply =
+        measured.instrument == INSTRUMENT_BENCHMARK ? measured.benchmark : (BenchmarkReply){0};
+    result_set_reply(result, &reply);
+    *problem = reply.problem;
+    if (succeeded && accept_reply(run, &reply)) return true;
     if (!call->execution->frontend->interrupted) {
         Str message = buf_str(&call->execution->failure->message);
-        result->problem = str_copy(str_cut(&message, '\n'));
+        result->problem = arena_str(&result->arena, str_cut(&message, '\n')).data;
         result->wall.count = result->gpu.count = 0;
     }
     return false;
@@ -174,42 +167,41 @@ static bool is_objection(const Failure *failure) {
 }
 
 // Whether the sweep goes on after a point's failure, which is then set aside.
-static bool survives(Plan *plan) {
-    Failure *failure = plan->call->execution->failure;
-    const Result *result = &vec_last(&plan->results);
-    bool cannot_run =
-        failure->kind == FAILURE_COMPILE ||
-        str_is(json_get_str(json_object_get(result->facts, "problem"), "kind"), "launch");
-    if (!plan->sweep.dimensions.len || plan->call->execution->frontend->interrupted ||
+static bool survives(BenchmarkRun *run, BenchmarkProblem problem) {
+    Failure *failure = run->call->execution->failure;
+    const Result *result = &vec_last(&run->results);
+    bool cannot_run = failure->kind == FAILURE_COMPILE || problem == BENCHMARK_LAUNCH_FAILED;
+    if (!run->sweep.dimensions.len || run->call->execution->frontend->interrupted ||
         !(is_objection(failure) || cannot_run))
         return false;
-    if (!plan->postponed.kind || (is_objection(failure) && !is_objection(&plan->postponed)))
-        failure_set(&plan->postponed, failure->kind, "at %s: %s", result->point,
+    if (!run->postponed.kind || (is_objection(failure) && !is_objection(&run->postponed)))
+        failure_set(&run->postponed, failure->kind, "at %s: %s", result->point,
                     buf_text(&failure->message));
     failure_clear(failure);
     return true;
 }
 
-static bool measure_points(Plan *plan) {
+static bool measure_points(BenchmarkRun *run) {
     size_t timed = 0;
-    for (size_t point = 0; point < sweep_size(&plan->sweep); point++) {
-        if (measure_point(plan, point))
+    for (size_t point = 0; point < sweep_size(&run->sweep); point++) {
+        BenchmarkProblem problem;
+        if (measure_point(run, point, &problem))
             timed++;
-        else if (!survives(plan))
+        else if (!survives(run, problem))
             return false;
     }
-    if (timed && !is_objection(&plan->postponed)) return true;
-    move_failure(plan->call->execution->failure, &plan->postponed);
+    if (timed && !is_objection(&run->postponed)) return true;
+    move_failure(run->call->execution->failure, &run->postponed);
     return false;
 }
 
-static void show(const Plan *plan) {
-    Frontend *frontend = plan->call->execution->frontend;
-    bool plot = !magic_option(plan->call, "--no-plot");
-    if (plan->sweep.dimensions.len)
-        sweep_show(frontend, &plan->sweep, &plan->results, plot);
-    else if (plan->results.len && result_is_timed(plan->results.items))
-        timing_show(frontend, plan->results.items, plot);
+static void show(const BenchmarkRun *run) {
+    Frontend *frontend = run->call->execution->frontend;
+    bool plot = !magic_option(run->call, "--no-plot");
+    if (run->sweep.dimensions.len)
+        sweep_show(frontend, &run->progress, &run->sweep, &run->results, plot);
+    else if (run->results.len && result_is_timed(run->results.items))
+        timing_show(frontend, run->results.items, plot);
 }
 
 static bool is_same_file(const char *path, const char *other_path) {
@@ -218,30 +210,29 @@ static bool is_same_file(const char *path, const char *other_path) {
            file.st_ino == other.st_ino;
 }
 
-static bool judge_and_save(const Plan *plan) {
-    Execution *execution = plan->call->execution;
-    const char *path = measure_path(plan->call, "--json");
-    bool passed =
-        !plan->against || saved_compare(plan->against, plan->against_path, &plan->results,
-                                        plan->tolerance, execution->frontend, execution->failure);
+static bool judge_and_save(const BenchmarkRun *run) {
+    Execution *execution = run->call->execution;
+    const char *path = measure_path(run->call, "--json");
+    bool passed = !run->against_path ||
+                  saved_compare(&run->against, run->against_path, &run->results, run->tolerance,
+                                execution->frontend, execution->failure);
     // A regression must not become its own baseline.
-    if (!path || (!passed && is_same_file(path, plan->against_path))) return passed;
-    return saved_write(path, saved_results(&plan->results), execution->failure) && passed;
+    if (!path || (!passed && is_same_file(path, run->against_path))) return passed;
+    return saved_write_results(path, &run->results, execution->failure) && passed;
 }
 
 static bool run_benchmark(MagicCall *call) {
-    Plan plan = {.call = call};
-    bool succeeded = make_plan(&plan);
+    BenchmarkRun run = {.call = call};
+    bool succeeded = read_options(&run);
     if (succeeded) {
-        succeeded = measure_points(&plan);
-        show(&plan);
-        succeeded = succeeded && judge_and_save(&plan);
-        results_keep(call->state->results, &plan.results);
+        succeeded = measure_points(&run);
+        show(&run);
+        succeeded = succeeded && judge_and_save(&run);
+        results_keep(call->state->results, &run.results);
     }
-    json_decref(plan.request);
-    json_decref(plan.against);
-    sweep_option_free(&plan.sweep);
-    failure_clear(&plan.postponed);
+    arena_free(&run.against.arena);
+    sweep_option_free(&run.sweep);
+    failure_clear(&run.postponed);
     return succeeded;
 }
 

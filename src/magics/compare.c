@@ -4,8 +4,6 @@
 #include "magics/state.h"
 #include "render/timing.h"
 
-typedef Vec(Pairing) Pairings;
-
 // "reduce" also finds "reduce<256>", unless something has that very name.
 static bool select_named(const ResultList *kept, const char *name, Pairings *chosen) {
     size_t before = chosen->len, length = strlen(name);
@@ -27,26 +25,6 @@ static bool unknown_name(MagicCall *call, const ResultList *kept, const char *na
                       kept->len == 1 ? "is" : "are", kept->len ? buf_text(&known) : "none yet");
     buf_free(&known);
     return false;
-}
-
-// The first name's row at the same point of a sweep, or NULL.
-static const Pairing *counterpart(const Pairings *chosen, const Result *result) {
-    vec_each (other, chosen)
-        if (strcmp(other->result->name, chosen->items->result->name) == 0 &&
-            json_equal(other->result->params, result->params))
-            return other;
-    return NULL;
-}
-
-// Sweeps over the same points are compared point by point; anything else, with the very first.
-static void choose_baselines(Pairings *chosen) {
-    bool by_point = strcmp(chosen->items->result->name, vec_last(chosen).result->name) != 0;
-    vec_each (pairing, chosen)
-        by_point = by_point && counterpart(chosen, pairing->result);
-    vec_each (pairing, chosen) {
-        const Pairing *base = by_point ? counterpart(chosen, pairing->result) : chosen->items;
-        pairing->baseline = base == pairing ? NULL : base->result;
-    }
 }
 
 // An interrupt can end a benchmark between its pass for GPU time and that for wall time.
@@ -80,7 +58,7 @@ static bool run_compare(MagicCall *call) {
                           chosen.len);
         found = false;
     } else if (found) {
-        choose_baselines(&chosen);
+        comparison_choose_baselines(&chosen);
         comparison_show(call->execution->frontend, chosen.items, chosen.len,
                         !magic_option(call, "--no-plot"));
     }

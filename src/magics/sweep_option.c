@@ -103,25 +103,16 @@ static double read_shift(const char **text, int depth) {
     return value;
 }
 
-// A number for literals, their products and shifts; else the text.
-static json_t *parameter_value(const char *text) {
-    const char *rest = text;
-    double value = read_shift(&rest, 0);
-    if (*rest || !isfinite(value)) return json_text(str_from(text));
-    bool whole = value == floor(value) && fabs(value) < 0x1p53;
-    return whole ? json_integer((json_int_t)value) : json_real(value);
+// For literals, their products and shifts; else NaN.
+static double plain_number(const char *text) {
+    double value = read_shift(&text, 0);
+    return *text || !isfinite(value) ? NAN : value;
 }
 
 void sweep_option_point(const Sweep *sweep, size_t point, JobConstant *constants, Result *result) {
-    Buf label = {0};
-    result->params = json_object();
     for (size_t i = 0; i < sweep->dimensions.len; i++) {
-        const Dimension *dimension = &sweep->dimensions.items[i];
-        const char *text = dimension->texts.items[sweep_index(sweep, point, i)];
-        constants[i] = (JobConstant){str_from(dimension->name), str_from(text)};
-        json_object_set_new(result->params, dimension->name, parameter_value(text));
-        buf_printf(&label, "%s%s=%s", i ? " " : "", dimension->name, text);
+        const char *name = sweep->dimensions.items[i].name, *text = sweep_text(sweep, point, i);
+        constants[i] = (JobConstant){str_from(name), str_from(text)};
+        result_add_parameter(result, (Parameter){name, text, plain_number(text)});
     }
-    result->point = alloc_string(buf_text(&label));
-    buf_free(&label);
 }

@@ -5,7 +5,7 @@
 void measure_request_code(Codec *codec, MeasureRequest *request) {
     codec_enum(codec, &request->instrument, INSTRUMENT_COUNT);
     switch (request->instrument) {
-    case INSTRUMENT_BENCHMARK: codec_str(codec, &request->benchmark); break;
+    case INSTRUMENT_BENCHMARK: benchmark_request_code(codec, &request->benchmark); break;
     case INSTRUMENT_NONE:
     case INSTRUMENT_TIME:
     case INSTRUMENT_COUNT: break;
@@ -21,7 +21,7 @@ static void code_time(Codec *codec, TimeReply *time) {
 void measurement_code(Codec *codec, Measurement *measurement) {
     codec_enum(codec, &measurement->instrument, INSTRUMENT_COUNT);
     switch (measurement->instrument) {
-    case INSTRUMENT_BENCHMARK: codec_str(codec, &measurement->benchmark); break;
+    case INSTRUMENT_BENCHMARK: benchmark_reply_code(codec, &measurement->benchmark); break;
     case INSTRUMENT_TIME: code_time(codec, &measurement->time); break;
     case INSTRUMENT_PROFILE: codec_str(codec, &measurement->profile); break;
     case INSTRUMENT_NONE:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "protocol/codec.h"
+#include "protocol/benchmark.h"
 
 typedef enum {
     INSTRUMENT_NONE,
@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     InstrumentKind instrument; // names the member; %time needs none
     union {
-        Str benchmark;
+        BenchmarkRequest benchmark;
 
         Str profile;
     };
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     InstrumentKind instrument; // names the member; INSTRUMENT_NONE when nothing was measured
     union {
-        Str benchmark;
+        BenchmarkReply benchmark;
         TimeReply time;
         Str profile;
     };

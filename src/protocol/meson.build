@@ -1,4 +1,5 @@
 protocol_sources = files(
+  'benchmark.c',
   'channel.c',
   'codec.c',
   'compiled.c',

@@ -75,7 +75,6 @@ static void code_run(Codec *codec, RunRequest *run) {
     codec_strs(codec, &run->environment);
     codec_enum(codec, &run->check, CHECK_COUNT);
     measure_request_code(codec, &run->measure);
-    codec_u64(codec, &run->value_count);
 }
 
 static void code_incident(Codec *codec, Incident *incident) {

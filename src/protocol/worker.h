@@ -79,7 +79,6 @@ typedef struct {
     StrList environment; // NAME=VALUE; empty when the worker has them all
     Check check;
     MeasureRequest measure;
-    uint64_t value_count; // of the expressions that the instrument can ask for
 } RunRequest;
 
 // The values of replaced variables, by the numbers that the worker gave them.

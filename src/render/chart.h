@@ -4,6 +4,7 @@
 
 #include "base/frontend.h"
 #include "base/histogram.h"
+#include "base/point.h"
 #include "render/axis.h"
 
 typedef struct {
@@ -39,10 +40,6 @@ typedef struct {
 
 // Here `x` describes the bars' names and `y` their values, whichever way they lie.
 Picture chart_bars(ChartText text, Bars bars);
-
-typedef struct {
-    double x, y;
-} Point;
 
 typedef struct {
     const char *name; // for the legend; may be NULL

@@ -2,7 +2,6 @@
 // know. tests/formats holds files that must keep working.
 #include "render/saved.h"
 
-#include "analysis/format.h"
 #include "base/file.h"
 #include "render/page.h"
 
@@ -11,9 +10,13 @@
 
 enum { FORMAT = 1, FILE_LIMIT = 256 << 20 };
 
+static const char *device_kind(bool is_gpu) {
+    return is_gpu ? "gpu" : "cpu";
+}
+
 json_t *saved_begin(const char *device, bool is_gpu) {
     return json_pack("{si s{so ss}}", "format", FORMAT, "device", "name",
-                     json_text(str_from(device)), "kind", is_gpu ? "gpu" : "cpu");
+                     json_text(str_from(device)), "kind", device_kind(is_gpu));
 }
 
 bool saved_write(const char *path, json_t *document, Failure *failure) {
@@ -39,17 +42,31 @@ static json_t *samples_json(const Samples *samples) {
                      values);
 }
 
-json_t *saved_results(const ResultList *results) {
+static json_t *parameter_json(const Parameter *parameter) {
+    double number = parameter->number;
+    if (isnan(number)) return json_text(str_from(parameter->text));
+    bool whole = number == floor(number) && fabs(number) < 0x1p53;
+    return whole ? json_integer((json_int_t)number) : json_real(number);
+}
+
+static json_t *parameters_json(Parameters parameters) {
+    json_t *object = json_object();
+    vec_each (parameter, &parameters)
+        json_object_set_new(object, parameter->name, parameter_json(parameter));
+    return object;
+}
+
+bool saved_write_results(const char *path, const ResultList *results, Failure *failure) {
     json_t *document = saved_begin(results->items->device, results->items->on_gpu);
     json_t *list = json_array();
     vec_each (result, results)
         if (result_is_timed(result))
             json_array_append_new(
-                list, json_pack("{so sO so so}", "name", json_text(str_from(result->name)),
-                                "params", result->params, "wall", samples_json(&result->wall),
-                                "gpu", samples_json(&result->gpu)));
+                list, json_pack("{so so so so}", "name", json_text(str_from(result->name)),
+                                "params", parameters_json(result->parameters), "wall",
+                                samples_json(&result->wall), "gpu", samples_json(&result->gpu)));
     json_object_set_new(document, "results", list);
-    return document;
+    return saved_write(path, document, failure);
 }
 
 static double saved_median(const json_t *entry, const char *kind) {
@@ -75,12 +92,38 @@ static const char *find_flaw(const json_t *document) {
     return NULL;
 }
 
-json_t *saved_read(const char *path, Failure *failure) {
+// A value that is neither a number nor a string becomes an empty text, which no point has.
+static Parameters read_parameters(Arena *arena, json_t *object) {
+    Parameters parameters = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value)
+        list_push(arena, &parameters,
+                  (Parameter){arena_str(arena, str_from(name)).data,
+                              arena_str(arena, json_str(value)).data,
+                              json_is_number(value) ? json_number_value(value) : NAN});
+    return parameters;
+}
+
+static void read_baseline(const json_t *document, Baseline *baseline) {
+    Arena *arena = &baseline->arena;
+    const json_t *device = json_object_get(document, "device"), *entry;
+    baseline->device = arena_str(arena, json_get_str(device, "name")).data;
+    baseline->on_gpu = str_is(json_get_str(device, "kind"), device_kind(true));
+    size_t index;
+    json_array_foreach (json_object_get(document, "results"), index, entry)
+        list_push(arena, &baseline->results,
+                  (SavedResult){arena_str(arena, json_get_str(entry, "name")).data,
+                                read_parameters(arena, json_object_get(entry, "params")),
+                                saved_median(entry, "wall"), saved_median(entry, "gpu")});
+}
+
+bool saved_read_results(const char *path, Baseline *baseline, Failure *failure) {
     Buf contents = {0};
     if (!file_read(path, FILE_LIMIT, &contents)) {
         failure_set(failure, FAILURE_FILE, "cannot read %s: %s", path, strerror(errno));
         buf_free(&contents);
-        return NULL;
+        return false;
     }
     json_error_t error;
     json_t *document = json_loadb(buf_text(&contents), contents.len, JSON_DECODE_ANY, &error);
@@ -97,81 +140,22 @@ json_t *saved_read(const char *path, Failure *failure) {
         failure_set(failure, FAILURE_FILE, "%s was not saved by %%benchmark --json: %s", path,
                     flaw);
     else
-        return document;
+        read_baseline(document, baseline);
     json_decref(document);
-    return NULL;
+    return baseline->device != NULL;
 }
 
-// 256 and 256.0 are one value, whatever tool the file has been through.
-static bool same_params(json_t *ours, const json_t *theirs) {
-    const char *name;
-    json_t *value;
-    json_object_foreach (ours, name, value) {
-        const json_t *other = json_object_get(theirs, name);
-        bool same_number = json_is_number(value) && json_is_number(other) &&
-                           json_number_value(value) == json_number_value(other);
-        if (!same_number && !json_equal(value, other)) return false;
-    }
-    return json_object_size(ours) == json_object_size(theirs);
-}
-
-static const json_t *find_entry(const json_t *saved, const Result *result) {
-    size_t index;
-    const json_t *entry;
-    json_array_foreach (json_object_get(saved, "results"), index, entry)
-        if (str_is(json_get_str(entry, "name"), result->name) &&
-            same_params(result->params, json_object_get(entry, "params")))
-            return entry;
-    return NULL;
-}
-
-static bool same_device(const json_t *device, const Result *result) {
-    if (!result->on_gpu) return str_is(json_get_str(device, "kind"), "cpu");
-    return str_is(json_get_str(device, "kind"), "gpu") &&
-           str_is(json_get_str(device, "name"), result->device);
-}
-
-// Adds a line to `report`, and returns whether it tells of a regression.
-static bool judge(const json_t *entry, const Result *result, double tolerance, Buf *report) {
-    result_add_label(report, result);
-    if (!result_is_timed(result)) {
-        buf_puts(report, " was timed when saved, but cannot run now\n");
-        return true;
-    }
-    bool gpu = result->gpu.count && saved_median(entry, "gpu") > 0;
-    double before = saved_median(entry, gpu ? "gpu" : "wall");
-    double now = result_samples_in(gpu, result)->summary.median;
-    buf_printf(report, " is %s %s than saved: %s median %s, against %s\n",
-               format_percent(now > before ? now / before - 1 : before / now - 1).text,
-               now > before ? "slower" : "faster", gpu ? "GPU" : "wall",
-               format_seconds_in(result->unit, now).text,
-               format_seconds_in(result->unit, before).text);
-    return now > before * (1 + tolerance);
-}
-
-bool saved_compare(const json_t *saved, const char *path, const ResultList *results,
+bool saved_compare(const Baseline *baseline, const char *path, const ResultList *results,
                    double tolerance, Frontend *frontend, Failure *failure) {
-    const json_t *device = json_object_get(saved, "device");
-    if (!same_device(device, results->items)) {
+    if (!regression_same_device(baseline, results->items)) {
         frontend_printf(frontend, STREAM_ERR,
                         "Not compared: %s is from a different device (%s, %s), and this is %s.\n",
-                        path, json_get_str(device, "name").data, json_get_str(device, "kind").data,
+                        path, baseline->device, device_kind(baseline->on_gpu),
                         results->items->device);
         return true;
     }
-    Buf passed = {0}, failed = {0}, line = {0};
-    size_t found = 0;
-    vec_each (result, results) {
-        const json_t *entry = find_entry(saved, result);
-        bool regressed = entry && judge(entry, result, tolerance, &line);
-        if (!entry && result_is_timed(result)) {
-            result_add_label(&line, result);
-            buf_puts(&line, " is not in the file\n");
-        }
-        found += entry != NULL;
-        buf_add(regressed ? &failed : &passed, buf_str(&line));
-        buf_free(&line);
-    }
+    Buf passed = {0}, failed = {0};
+    size_t found = regression_judge(baseline, results, tolerance, &passed, &failed);
     if (!found) {
         failure_set(failure, FAILURE_FILE, "%s has no result named %s%s", path,
                     results->items->name,

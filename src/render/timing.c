@@ -1,7 +1,7 @@
 // One result, and a comparison of several.
 #include "render/timing.h"
 
-#include "analysis/doubt.h"
+#include "analysis/benchmark_warnings.h"
 #include "base/utf8.h"
 #include "render/chart.h"
 #include "render/page.h"
@@ -16,7 +16,7 @@ static void add_mean(Buf *out, const char *kind, const Samples *samples, const T
 
 static void add_figures(Buf *out, const Result *result) {
     const Samples *main = result_samples(result);
-    double loops = (double)json_get_int(result->facts, "loops");
+    double loops = (double)result->conditions.loops;
     Buf first = {0}, second = {0};
     add_mean(&first, result->gpu.count ? "GPU" : "wall", main, result->unit);
     buf_printf(&first, " (mean ± relative stdev of %zu run%s", main->count,
@@ -26,7 +26,7 @@ static void add_figures(Buf *out, const Result *result) {
     if (!result->on_gpu)
         buf_puts(&second, result_cpu_label);
     else if (!result->gpu.count)
-        buf_puts(&second, json_get_str(result->facts, "events_because").len
+        buf_puts(&second, result->conditions.events_because.len
                               ? "the events saw no GPU work"
                               : "host only: the GPU was given no work");
     else if (result->wall.count)
@@ -69,23 +69,13 @@ void timing_show(Frontend *frontend, const Result *result, bool plot) {
     add_figures(&text, result);
     Page page = {0};
     page_lines(&page, buf_text(&text));
-    for (size_t kind = 0; kind < DOUBT_KINDS; kind++) {
+    for (size_t kind = 0; kind < BENCHMARK_WARNING_KINDS; kind++) {
         buf_truncate(&text, 0);
-        if (doubt_describe(result, kind, &text)) page_sentence(&page, "%s", buf_text(&text));
+        if (benchmark_warning(result, kind, &text)) page_sentence(&page, "%s", buf_text(&text));
     }
     page_show(&page, frontend, DISPLAY_NEW, NULL);
     buf_free(&text);
     if (plot) show_histogram(frontend, result);
-}
-
-static Short times(double ratio) {
-    return format_short("%s×", format_digits(ratio, 3).text);
-}
-
-static Short verdict(Ratio ratio) {
-    if (ratio.low > 1) return format_short("%s faster", times(ratio.ratio).text);
-    if (ratio.high < 1) return format_short("%s slower", times(1 / ratio.ratio).text);
-    return format_short("no clear difference");
 }
 
 static void add_time_cells(Table *table, const Result *result, bool gpu) {
@@ -93,22 +83,13 @@ static void add_time_cells(Table *table, const Result *result, bool gpu) {
     table_cell(table, gpu ? "GPU" : "wall");
 }
 
-// A baseline is listed with the kind of time that it is first compared in.
-static bool compares_gpu_time(const Pairing *pairing, const Pairing *end) {
-    if (pairing->by_wall) return false;
-    if (pairing->baseline) return result_both_have_gpu_time(pairing->baseline, pairing->result);
-    for (const Pairing *other = pairing; other < end; other++)
-        if (other->baseline == pairing->result) return compares_gpu_time(other, end);
-    return pairing->result->gpu.count > 0;
-}
-
 static void add_comparison_row(Table *table, Bar *bar, const Pairing *pairing, const Pairing *end) {
     table_row(table, false);
     table_cell(table, bar->name);
-    bool gpu = compares_gpu_time(pairing, end);
+    bool gpu = comparison_uses_gpu_time(pairing, end);
     add_time_cells(table, pairing->result, gpu);
     if (!pairing->baseline) {
-        table_cell(table, times(1).text);
+        table_cell(table, comparison_times(1).text);
         table_cell(table, "");
         table_cell(table, "baseline");
         bar->value = 1;
@@ -117,14 +98,14 @@ static void add_comparison_row(Table *table, Bar *bar, const Pairing *pairing, c
         Ratio ratio = result_speed_up_in(gpu, pairing->baseline, pairing->result);
         Short interval = format_short("%s to %s", format_digits(ratio.low, 3).text,
                                       format_digits(ratio.high, 3).text);
-        table_cell(table, times(ratio.ratio).text);
+        table_cell(table, comparison_times(ratio.ratio).text);
         table_cell(table, isfinite(ratio.high) ? interval.text : "too few runs");
-        table_cell(table, verdict(ratio).text);
+        table_cell(table, comparison_verdict(ratio).text);
         bar->value = ratio.ratio;
         bar->low = ratio.low;
         bar->high = ratio.high;
     }
-    bar->remark = alloc_string(times(bar->value).text);
+    bar->remark = alloc_string(comparison_times(bar->value).text);
 }
 
 static void show_speed_ups(Frontend *frontend, const Pairing *first, Bars bars, bool any_on_cpu) {

@@ -9,7 +9,6 @@ typedef struct {
     void (*setup)(void);       // NULL when the job has none, as is `check`
     bool (*check)(void);
     double (*value)(size_t index);
-    size_t value_count;
 } Subject;
 
 typedef struct {

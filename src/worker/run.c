@@ -141,8 +141,7 @@ static Subject find_subject(Run *run) {
     Subject subject = {.run = (void (*)(size_t))dlsym(handle, ABI_RUN),
                        .setup = (void (*)(void))dlsym(handle, ABI_SETUP),
                        .check = (bool (*)(void))dlsym(handle, ABI_CHECK),
-                       .value = (double (*)(size_t))dlsym(handle, ABI_VALUE),
-                       .value_count = run->request->value_count};
+                       .value = (double (*)(size_t))dlsym(handle, ABI_VALUE)};
     if (!subject.run) subject.run = run_nothing;
     if (!run->request->is_program) return subject;
     vec_each (argument, &run->request->arguments)

@@ -1,14 +1,15 @@
-// What the reports say about results that only a GPU can produce, and about damaged messages.
+// What the reports say about results that only a GPU can produce, and about awkward numbers.
 #include "unit.h"
 
-#include "protocol/measure.h"
 #include "render/chart.h"
+#include "render/figure.h"
 #include "render/saved.h"
-#include "render/show.h"
+#include "render/sweep.h"
 #include "render/timing.h"
 
 #include <float.h>
 #include <math.h>
+#include <unistd.h>
 
 typedef struct {
     Frontend frontend;
@@ -36,31 +37,30 @@ static void assert_shows(Screen *screen, const char *expected) {
         fail_msg("no \"%s\" in:\n%s", expected, buf_text(&screen->text));
 }
 
-static json_t *steady(double seconds) {
-    json_t *samples = json_array();
-    for (int i = 0; i < 200 && seconds > 0; i++)
-        json_array_append_new(samples, json_real(seconds * (1 + (i % 5 - 2) * 0.002)));
-    return samples;
+enum { RUNS = 200 };
+
+static Seconds steady(double *samples, double seconds) {
+    for (int i = 0; i < RUNS; i++)
+        samples[i] = seconds * (1 + (i % 5 - 2) * 0.002);
+    return (Seconds){samples, seconds > 0 ? RUNS : 0};
 }
 
-static Result on_gpu(const char *name, double gpu, double wall, const char *facts) {
-    Result result = {.name = alloc_string(name),
-                     .params = json_object(),
-                     .point = alloc_string(""),
-                     .device = alloc_string("NVIDIA H100 80GB HBM3"),
-                     .on_gpu = true};
-    json_t *reply = json_loads(facts, 0, NULL);
-    assert_non_null(reply);
-    json_object_update_new(reply, json_pack("{so so s{sf sf sf}}", "gpu", steady(gpu), "wall",
-                                            steady(wall), "peaks", "bandwidth", 3.35e12, "flops",
-                                            67e12, "cache", 50e6));
-    result_take_reply(&result, reply);
+static const BenchmarkConditions plain;
+
+static Result on_gpu(const char *name, double gpu, double wall, BenchmarkConditions conditions) {
+    double samples[2][RUNS];
+    conditions.peaks = (Peaks){.bandwidth = 3.35e12, .flops = 67e12, .cache = 50e6};
+    Result result = result_new(name, "NVIDIA H100 80GB HBM3", true);
+    result_set_reply(&result, &(BenchmarkReply){.wall = steady(samples[0], wall),
+                                                .gpu = steady(samples[1], gpu),
+                                                .conditions = conditions});
     return result;
 }
 
 UNIT_TEST(a_clean_result_is_two_lines_and_a_histogram) {
     Screen screen = screen_new();
-    Result result = on_gpu("copy", 1.34e-3, 1.35e-3, "{\"numbers\": {\"--bytes\": 2147483648}}");
+    Result result = on_gpu("copy", 1.34e-3, 1.35e-3,
+                           (BenchmarkConditions){.numbers[BENCHMARK_BYTES] = 2147483648});
     timing_show(&screen.frontend, &result, false);
     assert_str(buf_str(&screen.text),
                "copy   GPU  1.340 ms ± 0.28% (mean ± relative stdev of 200 runs)   "
@@ -73,28 +73,32 @@ UNIT_TEST(a_clean_result_is_two_lines_and_a_histogram) {
     buf_free(&screen.text);
 }
 
-UNIT_TEST(each_doubt_has_its_sentence) {
-    static const struct {
+UNIT_TEST(each_warning_has_its_sentence) {
+    const struct {
         double gpu, wall;
-        const char *facts, *sentence;
+        BenchmarkConditions conditions;
+        const char *sentence;
     } cases[] = {
-        {1e-3, 1e-3, "{\"throttled\": \"its power limit\"}", "throttled by its power limit"},
-        {1e-3, 1e-3, "{\"events_because\": \"CUPTI was not found\"}", "events, because CUPTI was"},
-        {1e-3, 1e-3, "{\"incomplete\": true}", "was not recorded"},
-        {3e-6, 5e-6, "{\"numbers\": {\"--bytes\": 12e6}}", "above the DRAM peak of 3.35 TB/s, bec"},
-        {3e-6, 5e-6, "{\"numbers\": {\"--bytes\": 12e6}, \"cold\": true}", "--bytes counts data"},
-        {9e-6, 1e-5, "{\"numbers\": {\"--bytes\": 12e6}}", "fits in the 50.0 MB L2"},
-        {1e-6, 1e-5, "{\"operations\": 1}", "Launch-bound: the GPU is busy for 10%"},
-        {1e-6, 1e-2, "{\"operations\": 1}", "Host-bound"},
-        {1.1e-3, 1e-3, "{}", "10% above wall time"},
-        {0, 3e-10, "{\"loops\": 4096}", "compiler may have removed"},
-        {0, 3e-8, "{\"loops\": 4096}", "host only"},
-        {1e-3, 1e-3, "{\"numbers\": {\"--flops\": 6.7e9}}", "6.70 TFLOP/s, 10% of FP32 peak\n"},
-        {1e-3, 1e-3, "{\"numbers\": {\"--bytes\": 5e7}, \"crosses_bus\": true}", "50.0 GB/s\n"},
+        {1e-3, 1e-3, {.throttled_by = str_from("its power limit")}, "throttled by its power limit"},
+        {1e-3,
+         1e-3,
+         {.events_because = str_from("CUPTI was not found")},
+         "events, because CUPTI was"},
+        {1e-3, 1e-3, {.incomplete = true}, "was not recorded"},
+        {3e-6, 5e-6, {.numbers[BENCHMARK_BYTES] = 12e6}, "above the DRAM peak of 3.35 TB/s, bec"},
+        {3e-6, 5e-6, {.numbers[BENCHMARK_BYTES] = 12e6, .cold = true}, "--bytes counts data"},
+        {9e-6, 1e-5, {.numbers[BENCHMARK_BYTES] = 12e6}, "fits in the 50.0 MB L2"},
+        {1e-6, 1e-5, {.operations = 1}, "Launch-bound: the GPU is busy for 10%"},
+        {1e-6, 1e-2, {.operations = 1}, "Host-bound"},
+        {1.1e-3, 1e-3, {.loops = 1}, "10% above wall time"},
+        {0, 3e-10, {.loops = 4096}, "compiler may have removed"},
+        {0, 3e-8, {.loops = 4096}, "host only"},
+        {1e-3, 1e-3, {.numbers[BENCHMARK_FLOPS] = 6.7e9}, "6.70 TFLOP/s, 10% of FP32 peak\n"},
+        {1e-3, 1e-3, {.numbers[BENCHMARK_BYTES] = 5e7, .crosses_bus = true}, "50.0 GB/s\n"},
     };
     for (size_t i = 0; i < countof(cases); i++) {
         Screen screen = screen_new();
-        Result result = on_gpu("k", cases[i].gpu, cases[i].wall, cases[i].facts);
+        Result result = on_gpu("k", cases[i].gpu, cases[i].wall, cases[i].conditions);
         timing_show(&screen.frontend, &result, false);
         assert_shows(&screen, cases[i].sentence);
         result_free(&result);
@@ -103,8 +107,8 @@ UNIT_TEST(each_doubt_has_its_sentence) {
 }
 
 UNIT_TEST(comparisons_use_the_time_that_both_sides_have) {
-    Result slow = on_gpu("slow", 4e-3, 5e-3, "{}"), fast = on_gpu("fast", 1e-3, 2e-3, "{}");
-    Result host = on_gpu("host", 0, 50e-3, "{}"), twin = on_gpu("twin", 4.02e-3, 5e-3, "{}");
+    Result slow = on_gpu("slow", 4e-3, 5e-3, plain), fast = on_gpu("fast", 1e-3, 2e-3, plain);
+    Result host = on_gpu("host", 0, 50e-3, plain), twin = on_gpu("twin", 4.02e-3, 5e-3, plain);
     Screen screen = screen_new();
     const Pairing pairings[] = {
         {&slow, NULL, false}, {&fast, &slow, false}, {&host, &slow, false}, {&twin, &slow, false}};
@@ -131,11 +135,13 @@ UNIT_TEST(a_sweep_ranks_by_the_time_that_it_shows) {
     vec_push(&mode.texts, "host");
     Sweep sweep = {.dimensions = {.items = &mode, .len = 1}};
     ResultList results = {0};
-    vec_push(&results, on_gpu("copy", 0.9e-3, 1e-3, "{}"));
-    vec_push(&results, on_gpu("copy", 0.1e-3, 3e-3, "{}"));
-    vec_push(&results, on_gpu("copy", 0, 5e-3, "{}"));
+    vec_push(&results, on_gpu("copy", 0.9e-3, 1e-3, plain));
+    vec_push(&results, on_gpu("copy", 0.1e-3, 3e-3, plain));
+    vec_push(&results, on_gpu("copy", 0, 5e-3, plain));
+    for (size_t i = 0; i < results.len; i++)
+        result_add_parameter(&results.items[i], (Parameter){mode.name, mode.texts.items[i], NAN});
     Screen screen = screen_new();
-    sweep_show(&screen.frontend, &sweep, &results, false);
+    sweep_show(&screen.frontend, &(ProgressBar){0}, &sweep, &results, false);
     assert_shows(&screen, "3.00× slower");
     result_list_free(&results);
     vec_free(&mode.texts);
@@ -144,19 +150,24 @@ UNIT_TEST(a_sweep_ranks_by_the_time_that_it_shows) {
 
 UNIT_TEST(the_gate_judges_gpu_time_on_the_same_model_only) {
     ResultList before = {0}, after = {0};
-    vec_push(&before, on_gpu("k", 1e-3, 2e-3, "{}"));
-    vec_push(&after, on_gpu("k", 1.1e-3, 2e-3, "{}"));
-    json_t *saved = saved_results(&before);
-    Screen screen = screen_new();
+    vec_push(&before, on_gpu("k", 1e-3, 2e-3, plain));
+    vec_push(&after, on_gpu("k", 1.1e-3, 2e-3, plain));
+    char path[] = "/tmp/cudacell-test-XXXXXX";
+    close(mkstemp(path));
     Failure failure = {0};
-    assert_true(saved_compare(saved, "f", &after, 0.11, &screen.frontend, &failure));
-    assert_false(saved_compare(saved, "f", &after, 0.09, &screen.frontend, &failure));
+    Baseline saved = {0};
+    assert_true(saved_write_results(path, &before, &failure));
+    assert_true(saved_read_results(path, &saved, &failure));
+    unlink(path);
+    Screen screen = screen_new();
+    assert_true(saved_compare(&saved, "f", &after, 0.11, &screen.frontend, &failure));
+    assert_false(saved_compare(&saved, "f", &after, 0.09, &screen.frontend, &failure));
     assert_true(str_starts(buf_str(&failure.message), "k is 10% slower than saved: GPU median"));
 
-    json_object_set_new(json_object_get(saved, "device"), "name", json_string("Tesla T4"));
-    assert_true(saved_compare(saved, "f", &after, 0.09, &screen.frontend, &failure));
+    saved.device = "Tesla T4";
+    assert_true(saved_compare(&saved, "f", &after, 0.09, &screen.frontend, &failure));
     assert_shows(&screen, "Not compared");
-    json_decref(saved);
+    arena_free(&saved.arena);
     failure_clear(&failure);
     result_list_free(&before);
     result_list_free(&after);
@@ -218,38 +229,37 @@ UNIT_TEST(a_histogram_counts_every_value_once) {
     }
 }
 
-UNIT_TEST(damaged_messages_are_drawn_or_refused) {
-    static const struct {
-        const char *message;
-        size_t pictures;
-    } cases[] = {
-        {"{}", 0},
-        {"{\"kind\": \"histogram\"}", 0},
-        {"{\"kind\": \"image\", \"columns\": 4096, \"rows\": 4096, \"width\": 1, \"height\": 1}",
-         0},
-        {"{\"kind\": \"image\", \"columns\": 7, \"rows\": 4, \"width\": 1e300, \"height\": 1}", 1},
-        {"{\"kind\": \"bars\", \"names\": [1, \"\\uffff\"], \"stride\": -1, \"log_y\": true}", 1},
-        {"{\"kind\": \"bars\", \"stride\": 1e308, \"horizontal\": true}", 1},
-        {"{\"kind\": \"plot\", \"series\": [{\"count\": -1}, {\"count\": 99}, 3]}", 1},
-        {"{\"kind\": \"table\", \"rows\": [[], [1, 2], 3]}", 0},
-    };
-    for (size_t i = 0; i < countof(cases); i++) {
-        Screen screen = screen_new();
-        json_t *message = json_loads(cases[i].message, 0, NULL);
-        Arena arena = {0};
-        figure_show(&screen.frontend, &(Figure){interim_dump(&arena, json_incref(message)),
-                                                (Str){(const char *)awkward, sizeof awkward}});
-        arena_free(&arena);
-        assert_int_equal(screen.pictures, cases[i].pictures);
-        json_decref(message);
-        buf_free(&screen.text);
+// Those whose sizes disagree never get this far (test_protocol.c).
+UNIT_TEST(a_figure_of_any_numbers_is_drawn) {
+    double *numbers = (double *)awkward;
+    size_t count = countof(awkward);
+    float samples[7 * 2];
+    Point points[countof(awkward) / 2];
+    Str names[countof(awkward)];
+    for (size_t i = 0; i < count; i++) {
+        samples[i] = (float)awkward[i];
+        points[i / 2] = (Point){awkward[i / 2 * 2], awkward[i]};
+        names[i] = str_from(i % 2 ? "\xef\xbf\xbf" : "\xff");
     }
+    FigureSeries series[] = {{.points = {points, countof(points)}}, {.name = str_from("none")}};
+    const Figure figures[] = {
+        {FIGURE_HISTOGRAM, .histogram = {NAN, -1, {numbers, count}, .below = UINT64_MAX}},
+        {FIGURE_IMAGE, .image = {UINT64_MAX, 2, 7, 2, .samples = {samples, countof(samples)}}},
+        {FIGURE_BARS, .y.log = true, .bars = {{numbers, count}, {names, count}, .stride = 1}},
+        {FIGURE_BARS, .bars = {{numbers, count}, .stride = UINT64_MAX, .horizontal = true}},
+        {FIGURE_PLOT, .plot.series = {series, countof(series)}},
+    };
+    Screen screen = screen_new();
+    for (size_t i = 0; i < countof(figures); i++)
+        figure_show(&screen.frontend, &figures[i]);
+    assert_int_equal(screen.pictures, countof(figures));
+    buf_free(&screen.text);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clean_result_is_two_lines_and_a_histogram),
-        cmocka_unit_test(each_doubt_has_its_sentence),
+        cmocka_unit_test(each_warning_has_its_sentence),
         cmocka_unit_test(comparisons_use_the_time_that_both_sides_have),
         cmocka_unit_test(a_sweep_ranks_by_the_time_that_it_shows),
         cmocka_unit_test(the_gate_judges_gpu_time_on_the_same_model_only),
@@ -257,7 +267,7 @@ int main(void) {
         cmocka_unit_test(any_range_gets_distinct_ticks_inside_it),
         cmocka_unit_test(a_fixed_unit_puts_no_exponent_on_a_log_axis),
         cmocka_unit_test(a_histogram_counts_every_value_once),
-        cmocka_unit_test(damaged_messages_are_drawn_or_refused),
+        cmocka_unit_test(a_figure_of_any_numbers_is_drawn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

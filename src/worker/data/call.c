@@ -2,6 +2,7 @@
 // each in order, and whatever a function cannot use is an error and not ignored.
 #include "worker/data/call.h"
 
+#include "base/map.h"
 #include "worker/measure/device.h"
 
 #include <math.h>
@@ -91,36 +92,36 @@ size_t call_count(const Call *call, const Argument *values) {
     return values->count;
 }
 
-json_t *call_message(const Call *call, const char *kind, const char *note) {
-    static const char *const text_keys[] = {"title", "x_label", "y_label"};
-    json_t *message = json_pack("{ss ss}", "kind", kind, "note", note);
-    for (size_t i = 0; i < countof(text_keys) && call->texts[i]; i++)
-        json_object_set_new(message, text_keys[i], json_text(str_from(call->texts[i])));
-    for (size_t flag = CUDACELL_HORIZONTAL; flag <= CUDACELL_GRAY; flag++)
-        if (call->options[flag]) json_object_set_new(message, option_names[flag], json_true());
-    return message;
+static Str text_at(const Call *call, size_t index) {
+    return str_from(call->texts[index] ? call->texts[index] : "");
 }
 
-// Gives the message the id that this cell's earlier display of the same function had.
-static void address_in_place(const Call *call, json_t *message) {
-    static json_t *shown; // the ids that the running job has used
+Figure call_figure(const Call *call, FigureKind kind, const char *note) {
+    return (Figure){.kind = kind,
+                    .title = text_at(call, 0),
+                    .note = str_from(note),
+                    .x = {text_at(call, 1), .log = call->options[CUDACELL_LOG_X]},
+                    .y = {text_at(call, 2), .log = call->options[CUDACELL_LOG_Y]}};
+}
+
+// Whether the running job has shown this function's figure in place before. It now has.
+static bool is_shown_again(const Call *call) {
+    static Map shown; // by the function's name
     static size_t shown_job;
-    if (!shown || shown_job != worker_job_number()) {
-        json_decref(shown);
-        shown = json_object();
-        shown_job = worker_job_number();
-    }
-    char *id = alloc_printf("cudacell-%d-%zu-%s", (int)getpid(), shown_job, call->function);
-    json_object_set_new(message, "id", json_string(id));
-    json_object_set_new(message, "update", json_boolean(json_object_get(shown, id)));
-    json_object_set_new(shown, id, json_true());
-    free(id);
+    if (shown_job != worker_job_number()) map_free(&shown);
+    shown_job = worker_job_number();
+    bool again = map_get(&shown, str_from(call->function));
+    map_put(&shown, str_from(call->function), &shown);
+    return again;
 }
 
-void call_show(const Call *call, json_t *message, Str payload) {
-    if (call->options[CUDACELL_IN_PLACE]) address_in_place(call, message);
-    Arena arena = {0};
-    worker_show(
-        &(WorkerMessage){MESSAGE_FIGURE, .figure = {interim_dump(&arena, message), payload}});
-    arena_free(&arena);
+void call_show(const Call *call, Figure figure) {
+    Buf id = {0};
+    if (call->options[CUDACELL_IN_PLACE]) {
+        buf_printf(&id, "cudacell-%d-%zu-%s", (int)getpid(), worker_job_number(), call->function);
+        figure.id = buf_str(&id);
+        figure.is_update = is_shown_again(call);
+    }
+    worker_show(&(WorkerMessage){MESSAGE_FIGURE, .figure = figure});
+    buf_free(&id);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/alloc.h"
-#include "base/json.h"
 #include "include/cudacell/data.h"
+#include "protocol/figure.h"
 
 typedef struct cudacell_argument Argument;
 
-enum { CALL_MAX_VALUES = 33 };
+enum { CALL_MAX_VALUES = FIGURE_MAX_SERIES };
 
 typedef struct {
     const char *function;
@@ -34,10 +34,10 @@ typedef struct {
 Call call_begin(Signature signature, const Argument *arguments, size_t count);
 // How many of `values` the call means: its count, or all of a container.
 size_t call_count(const Call *call, const Argument *values);
-// A message for report_show with the call's titles and switches.
-json_t *call_message(const Call *call, const char *kind, const char *note);
-// Takes the message.
-void call_show(const Call *call, json_t *message, Str payload);
+// A figure with the call's titles and logarithmic axes, and nothing to draw yet. It borrows `note`.
+Figure call_figure(const Call *call, FigureKind kind, const char *note);
+// Sends the figure to the kernel process, in place if the call asks for that.
+void call_show(const Call *call, Figure figure);
 // Frees what the arguments own.
 void call_end(const Call *call);
 // Ends the call and fails the cell, naming the function.

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { SAMPLE_SIZE = 1 << 16, MAX_BARS = 1024 };
+enum { SAMPLE_SIZE = 1 << 16 };
 
 // One value from each of equal stretches, at a scrambled offset so that periodic data can't hide.
 static size_t take_sample(Reader *reader, double *sample) {
@@ -62,17 +62,24 @@ void cudacell_histogram(const Argument *arguments, size_t count) {
         buf_printf(&note, ": min %g, mean %.4g, max %g, stdev %.3g", finite->min, finite->mean,
                    finite->max, moments_stdev(finite));
     survey_note_missing(&survey, &note, " left out");
-    json_t *message = call_message(&call, "histogram", buf_text(&note));
-    json_object_set_new(message, "whole_x", json_boolean(survey.whole));
-    if (call.text_count < 3) json_object_set_new(message, "y_label", json_string("count"));
-    call_show(&call, message, (Str){(const char *)&histogram, sizeof histogram});
+    Figure figure = call_figure(&call, FIGURE_HISTOGRAM, buf_text(&note));
+    figure.x.whole = survey.whole;
+    if (call.text_count < 3) figure.y.label = str_from("count");
+    figure.histogram = (HistogramFigure){.start = histogram.start,
+                                         .width = histogram.width,
+                                         .counts = {histogram.counts, histogram.bins},
+                                         .low = histogram.low,
+                                         .high = histogram.high,
+                                         .below = histogram.below,
+                                         .above = histogram.above};
+    call_show(&call, figure);
     buf_free(&note);
     call_end(&call);
 }
 
 typedef struct {
-    double values[MAX_BARS];
-    size_t indices[MAX_BARS];
+    double values[FIGURE_MAX_BARS];
+    size_t indices[FIGURE_MAX_BARS];
     size_t count;
 } Kept;
 
@@ -105,13 +112,13 @@ static void keep_sums(Reader *reader, size_t stride, Kept *kept) {
                 kept->values[(reader->first + i) / stride] += reader->block[i];
 }
 
-static json_t *bar_names(const Argument *labels, const Kept *kept) {
-    json_t *names = json_array();
-    for (size_t i = 0; i < kept->count; i++) {
-        const char *const *texts = labels ? labels->data : NULL;
-        json_array_append_new(names, texts ? json_text(str_from(texts[kept->indices[i]]))
-                                           : json_sprintf("%zu", kept->indices[i]));
-    }
+static StrList bar_names(Arena *arena, const Argument *labels, const Kept *kept) {
+    const char *const *texts = labels ? labels->data : NULL;
+    StrList names = {0};
+    for (size_t i = 0; i < kept->count; i++)
+        list_push(arena, &names,
+                  texts ? str_from(texts[kept->indices[i]])
+                        : arena_printf(arena, "%zu", kept->indices[i]));
     return names;
 }
 
@@ -135,7 +142,7 @@ void cudacell_bars(const Argument *arguments, size_t count) {
         keep_largest(&reader, (size_t)top->numbers[0], &kept);
         buf_printf(&note, "The %zu largest of %zu", kept.count, reader.count);
     } else {
-        while (stride * MAX_BARS < reader.count)
+        while (stride * FIGURE_MAX_BARS < reader.count)
             stride *= 2;
         keep_sums(&reader, stride, &kept);
         if (stride > 1) buf_printf(&note, "Each bar is the sum of %zu neighbours", stride);
@@ -144,11 +151,15 @@ void cudacell_bars(const Argument *arguments, size_t count) {
     reader_close(&reader);
 
     survey_note_missing(&survey, &note, " left out");
-    json_t *message = call_message(&call, "bars", buf_text(&note));
-    json_object_set_new(message, "stride", json_integer((json_int_t)stride));
-    json_object_set_new(message, "whole_y", json_boolean(survey.whole));
-    if (labels || top) json_object_set_new(message, "names", bar_names(labels, &kept));
-    call_show(&call, message, (Str){(const char *)kept.values, kept.count * sizeof(double)});
+    Figure figure = call_figure(&call, FIGURE_BARS, buf_text(&note));
+    figure.y.whole = survey.whole;
+    figure.bars = (BarsFigure){.values = {kept.values, kept.count},
+                               .stride = stride,
+                               .horizontal = call.options[CUDACELL_HORIZONTAL]};
+    Arena arena = {0};
+    if (labels || top) figure.bars.names = bar_names(&arena, labels, &kept);
+    call_show(&call, figure);
+    arena_free(&arena);
     buf_free(&note);
     call_end(&call);
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { IMAGE_MAX_SIDE = 1024, TABLE_MAX_ROWS = 20, TABLE_MAX_COLUMNS = 16 };
+enum { TABLE_MAX_ROWS = 20, TABLE_MAX_COLUMNS = 16 };
 enum { TABLE_EDGE_ROWS = 6, TABLE_EDGE_COLUMNS = 5 };
 
 static void open_matrix(Reader *reader, const Call *call, size_t per_cell, const char *sides) {
@@ -85,13 +85,15 @@ void cudacell_image(const Argument *arguments, size_t count) {
     Reader reader;
     open_matrix(&reader, &call, shape.stored, "a width and a height");
     if (reader.count == 0) {
-        call_show(&call, call_message(&call, "table", "An empty image"), (Str){0});
+        Figure figure = call_figure(&call, FIGURE_TABLE, "An empty image");
+        figure.table = (TableFigure){0};
+        call_show(&call, figure);
         call_end(&call);
         return;
     }
     shape.shown = shape.stored == 1 ? 1 : 3;
-    shape.columns = shape.width < IMAGE_MAX_SIDE ? shape.width : IMAGE_MAX_SIDE;
-    shape.rows = shape.height < IMAGE_MAX_SIDE ? shape.height : IMAGE_MAX_SIDE;
+    shape.columns = shape.width < FIGURE_MAX_IMAGE_SIDE ? shape.width : FIGURE_MAX_IMAGE_SIDE;
+    shape.rows = shape.height < FIGURE_MAX_IMAGE_SIDE ? shape.height : FIGURE_MAX_IMAGE_SIDE;
     Survey survey = reader_survey(&reader);
     choose_levels(&shape, &reader, &survey);
     float *samples = average_boxes(&reader, &shape);
@@ -102,14 +104,17 @@ void cudacell_image(const Argument *arguments, size_t count) {
     if (survey.finite.count)
         buf_printf(&note, ", from %g to %g", survey.finite.min, survey.finite.max);
     survey_note_missing(&survey, &note, survey.nans ? "; NaN is pink" : "");
-    json_t *message = call_message(&call, "image", buf_text(&note));
-    json_object_update_new(
-        message, json_pack("{sI sI sI sI sb sf sf}", "width", (json_int_t)shape.width, "height",
-                           (json_int_t)shape.height, "columns", (json_int_t)shape.columns, "rows",
-                           (json_int_t)shape.rows, "color", shape.shown == 3, "min", shape.min,
-                           "max", shape.max));
-    size_t bytes = shape.columns * shape.rows * shape.shown * sizeof *samples;
-    call_show(&call, message, (Str){(const char *)samples, bytes});
+    Figure figure = call_figure(&call, FIGURE_IMAGE, buf_text(&note));
+    figure.image = (ImageFigure){.width = shape.width,
+                                 .height = shape.height,
+                                 .columns = shape.columns,
+                                 .rows = shape.rows,
+                                 .color = shape.shown == 3,
+                                 .gray = call.options[CUDACELL_GRAY],
+                                 .min = shape.min,
+                                 .max = shape.max,
+                                 .samples = {samples, shape.columns * shape.rows * shape.shown}};
+    call_show(&call, figure);
     free(samples);
     buf_free(&note);
     call_end(&call);
@@ -128,12 +133,35 @@ static size_t next_shown(Side side, size_t index) {
     return is_gap(side, index) ? side.count - side.edge : index + 1;
 }
 
-static json_t *cell_text(Reader *reader, size_t index) {
+static Str cell_text(Arena *arena, Reader *reader, size_t index) {
     reader_load(reader, index, 1);
-    if (reader_is_integral(reader)) return json_sprintf("%.0Lf", reader_exact(reader, 0));
+    if (reader_is_integral(reader)) return arena_printf(arena, "%.0Lf", reader_exact(reader, 0));
     double value = reader->block[0];
-    if (isnan(value)) return json_string("nan");
-    return json_sprintf(value == floor(value) && fabs(value) < 1e9 ? "%.0f" : "%.6g", value);
+    if (isnan(value)) return str_from("nan");
+    return arena_printf(arena, value == floor(value) && fabs(value) < 1e9 ? "%.0f" : "%.6g", value);
+}
+
+// `names` may be NULL.
+static Str heading_text(Arena *arena, Side side, size_t index, const char *const *names) {
+    if (is_gap(side, index)) return str_from("…");
+    return names ? str_from(names[index]) : arena_printf(arena, "[%zu]", index);
+}
+
+static TableFigure read_table(Arena *arena, Reader *reader, Side rows, Side columns,
+                              const char *const *names) {
+    TableFigure table = {0};
+    list_push(arena, &table.headings, str_from(""));
+    for (size_t column = 0; column < columns.count; column = next_shown(columns, column))
+        list_push(arena, &table.headings, heading_text(arena, columns, column, names));
+    for (size_t row = 0; row < rows.count; row = next_shown(rows, row)) {
+        list_push(arena, &table.cells, heading_text(arena, rows, row, NULL));
+        for (size_t column = 0; column < columns.count; column = next_shown(columns, column))
+            list_push(arena, &table.cells,
+                      is_gap(rows, row) || is_gap(columns, column)
+                          ? str_from("…")
+                          : cell_text(arena, reader, row * columns.count + column));
+    }
+    return table;
 }
 
 void cudacell_table(const Argument *arguments, size_t count) {
@@ -146,28 +174,14 @@ void cudacell_table(const Argument *arguments, size_t count) {
     const Argument *labels = call.options[CUDACELL_LABELS];
     if (labels && labels->count < columns.count)
         call_fail(&call, "%zu columns have only %zu labels", columns.count, labels->count);
-    const char *const *names = labels ? labels->data : NULL;
 
-    json_t *cells = json_pack("[s]", ""), *table = json_pack("[o]", cells);
-    for (size_t column = 0; column < columns.count; column = next_shown(columns, column))
-        json_array_append_new(cells, is_gap(columns, column) ? json_string("…")
-                                     : names                 ? json_text(str_from(names[column]))
-                                                             : json_sprintf("[%zu]", column));
-    for (size_t row = 0; row < rows.count; row = next_shown(rows, row)) {
-        cells = json_pack("[o]", is_gap(rows, row) ? json_string("…") : json_sprintf("[%zu]", row));
-        for (size_t column = 0; column < columns.count; column = next_shown(columns, column))
-            json_array_append_new(cells, is_gap(rows, row) || is_gap(columns, column)
-                                             ? json_string("…")
-                                             : cell_text(&reader, row * columns.count + column));
-        json_array_append_new(table, cells);
-    }
-    reader_close(&reader);
-
-    char *note = alloc_printf("%zu × %zu", rows.count, columns.count);
+    Arena arena = {0};
+    Str note = arena_printf(&arena, "%zu × %zu", rows.count, columns.count);
     bool whole = reader.count && rows.count <= rows.limit && columns.count <= columns.limit;
-    json_t *message = call_message(&call, "table", whole ? "" : note);
-    json_object_set_new(message, "rows", table);
-    call_show(&call, message, (Str){0});
-    free(note);
+    Figure figure = call_figure(&call, FIGURE_TABLE, whole ? "" : note.data);
+    figure.table = read_table(&arena, &reader, rows, columns, labels ? labels->data : NULL);
+    reader_close(&reader);
+    call_show(&call, figure);
+    arena_free(&arena);
     call_end(&call);
 }

@@ -7,15 +7,11 @@
 enum { STRETCHES = 1200, GRID_COLUMNS = 320, GRID_ROWS = 160, FEW_POINTS = 5000 };
 
 typedef struct {
-    double x, y;
-} Point;
-
-typedef struct {
     Reader x, y;
     bool has_x; // otherwise x is the index
     bool log_x, log_y;
     size_t undrawable;
-    Vec(Point) points;
+    Vec(Point) points; // of the series being read
 } Plot;
 
 static bool next_block(Plot *plot) {
@@ -137,13 +133,13 @@ static size_t common_count(const Call *call) {
     return count;
 }
 
-static json_t *series_name(const Call *call, size_t value, size_t number) {
+static Str series_name(Arena *arena, const Call *call, size_t value, size_t number) {
     const Argument *labels = call->options[CUDACELL_LABELS];
     const char *name = call->values[value]->text;
     if (!name && labels && number < labels->count)
         name = ((const char *const *)labels->data)[number];
-    if (name) return json_text(str_from(name));
-    return call->value_count > 2 ? json_sprintf("series %zu", number + 1) : json_string("");
+    if (name) return str_from(name);
+    return call->value_count > 2 ? arena_printf(arena, "series %zu", number + 1) : str_from("");
 }
 
 void cudacell_plot(const Argument *arguments, size_t count) {
@@ -156,18 +152,20 @@ void cudacell_plot(const Argument *arguments, size_t count) {
                  .log_y = call.options[CUDACELL_LOG_Y]};
     if (plot.has_x) reader_open(&plot.x, &call, call.values[0], length);
 
-    json_t *series = json_array();
+    Arena arena = {0};
+    PlotFigure drawn = {.dots = call.options[CUDACELL_POINTS]};
     for (size_t value = plot.has_x; value < call.value_count; value++) {
-        size_t before = plot.points.len;
+        plot.points.len = 0;
         reader_open(&plot.y, &call, call.values[value], length);
-        if (call.options[CUDACELL_POINTS] && length > FEW_POINTS)
+        if (drawn.dots && length > FEW_POINTS)
             keep_cloud(&plot);
         else
             keep_line(&plot);
         reader_close(&plot.y);
-        json_array_append_new(series, json_pack("{so sI}", "name",
-                                                series_name(&call, value, value - plot.has_x),
-                                                "count", (json_int_t)(plot.points.len - before)));
+        Points kept = {arena_copy(&arena, plot.points.items, plot.points.len * sizeof(Point)),
+                       plot.points.len};
+        list_push(&arena, &drawn.series,
+                  (FigureSeries){series_name(&arena, &call, value, value - plot.has_x), kept});
     }
     reader_close(&plot.x);
 
@@ -177,10 +175,10 @@ void cudacell_plot(const Argument *arguments, size_t count) {
         buf_printf(&note, "%zu left out: NaN%s", plot.undrawable,
                    plot.log_x || plot.log_y ? ", infinite, or not above 0 on a log axis"
                                             : " or infinite");
-    json_t *message = call_message(&call, "plot", buf_text(&note));
-    json_object_set_new(message, "series", series);
-    call_show(&call, message,
-              (Str){(const char *)plot.points.items, plot.points.len * sizeof(Point)});
+    Figure figure = call_figure(&call, FIGURE_PLOT, buf_text(&note));
+    figure.plot = drawn;
+    call_show(&call, figure);
+    arena_free(&arena);
     vec_free(&plot.points);
     buf_free(&note);
     call_end(&call);

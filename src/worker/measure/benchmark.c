@@ -1,9 +1,5 @@
 // The sampling behind %benchmark: a first run that is shown and checked, a traced pass for GPU
 // time, and an untraced pass for wall time. docs/benchmarking.md gives the method.
-//
-// The request has "cold" and "numbers", whose members are each a number or, in a list of one, the
-// index of the job's value that computes it. The reply has the "numbers" as computed, and either
-// "wall" and "gpu" samples in seconds with what is known about them, or a "problem".
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/statistics.h"
@@ -37,7 +33,8 @@ typedef struct {
 
 typedef struct {
     const Subject *subject;
-    json_t *reply;
+    Arena *arena; // for the reply; NULL once that is complete
+    BenchmarkReply reply;
     double runs, warmups, max_time; // as asked for, or NaN
     double seconds;                 // the time allowed
     bool wants_cold, cold, host_only, runs_long;
@@ -51,49 +48,52 @@ typedef struct {
 // Not on the stack, which a fault or an interrupt unwinds.
 static Benchmark current;
 
-static void report_problem(Benchmark *benchmark, const char *kind, const char *text) {
-    json_object_set_new(benchmark->reply, "problem",
-                        json_pack("{ss so}", "kind", kind, "text", json_text(str_from(text))));
+static void report_problem(Benchmark *benchmark, BenchmarkProblem problem, const char *text) {
+    benchmark->reply.problem = problem;
+    benchmark->reply.problem_text = arena_str(benchmark->arena, str_from(text));
     benchmark->stopped = true;
 }
 
-static const char *number_requirement(const char *name, double value) {
-    bool is_runs = strcmp(name, "-n") == 0;
-    if (!is_runs && strcmp(name, "-w") != 0)
+static const char *number_requirement(BenchmarkNumber number, double value) {
+    bool is_runs = number == BENCHMARK_RUNS;
+    if (!is_runs && number != BENCHMARK_WARMUPS)
         return isfinite(value) && value > 0 ? NULL : "a number above 0";
     if (value == floor(value) && value >= (is_runs ? 1 : 0) && value <= MAX_RUNS) return NULL;
     return is_runs ? "a whole number from 1 to 1000000" : "a whole number from 0 to 1000000";
 }
 
-static double number_or_nan(const json_t *numbers, const char *name) {
-    return json_object_get(numbers, name) ? json_get_number(numbers, name) : NAN;
+static void accept_number(Benchmark *benchmark, BenchmarkNumber number, double value) {
+    const char *requirement = number_requirement(number, value);
+    if (!requirement) {
+        benchmark->reply.conditions.numbers[number] = value;
+        return;
+    }
+    char *text =
+        alloc_printf("%s must be %s, not %g", benchmark_option(number), requirement, value);
+    report_problem(benchmark, BENCHMARK_BAD_NUMBER, text);
+    free(text);
 }
 
-static void compute_numbers(Benchmark *benchmark, json_t *asked) {
-    json_t *numbers = json_object(), *given;
-    json_object_set_new(benchmark->reply, "numbers", numbers);
-    const char *name;
-    json_object_foreach (asked, name, given) {
-        double value = json_number_value(given);
-        if (json_is_array(given))
-            value = benchmark->subject->value((size_t)json_integer_value(json_array_get(given, 0)));
-        json_object_set_new(numbers, name, json_finite(value));
-        const char *requirement = number_requirement(name, value);
-        if (!requirement) continue;
-        char *text = alloc_printf("%s must be %s, not %g", name, requirement, value);
-        report_problem(benchmark, "usage", text);
-        free(text);
+static void compute_numbers(Benchmark *benchmark, const GivenNumber *given) {
+    double values[BENCHMARK_NUMBER_COUNT];
+    size_t expressions = 0;
+    for (BenchmarkNumber number = 0; number < BENCHMARK_NUMBER_COUNT; number++) {
+        GivenForm form = given[number].form;
+        values[number] = form == GIVEN_EXPRESSION ? benchmark->subject->value(expressions++)
+                         : form == GIVEN_LITERAL  ? given[number].literal
+                                                  : NAN;
+        if (form != GIVEN_NOT) accept_number(benchmark, number, values[number]);
     }
-    benchmark->runs = number_or_nan(numbers, "-n");
-    benchmark->warmups = number_or_nan(numbers, "-w");
-    benchmark->max_time = number_or_nan(numbers, "--max-time");
+    benchmark->runs = values[BENCHMARK_RUNS];
+    benchmark->warmups = values[BENCHMARK_WARMUPS];
+    benchmark->max_time = values[BENCHMARK_MAX_TIME];
     benchmark->seconds = isnan(benchmark->max_time) ? DEFAULT_SECONDS : benchmark->max_time;
 }
 
 // Whether the run that just ended counts, and another may follow.
 static bool ran_cleanly(Benchmark *benchmark, bool device_healthy) {
     char *error = device_healthy ? worker_take_unread_error() : NULL;
-    if (error) report_problem(benchmark, "launch", error);
+    if (error) report_problem(benchmark, BENCHMARK_LAUNCH_FAILED, error);
     free(error);
     benchmark->stopped |= !device_healthy || worker_interrupted();
     return !benchmark->stopped;
@@ -104,7 +104,8 @@ static bool prepare_run(Benchmark *benchmark) {
     if (!benchmark->subject->setup && !benchmark->cold) return true;
     if (benchmark->subject->setup) benchmark->subject->setup();
     if (benchmark->cold && !device_flush_cache(&benchmark->flusher))
-        report_problem(benchmark, "launch", "--cold needs free device memory of twice the L2 size");
+        report_problem(benchmark, BENCHMARK_LAUNCH_FAILED,
+                       "--cold needs free device memory of twice the L2 size");
     return ran_cleanly(benchmark, device_wait());
 }
 
@@ -159,7 +160,7 @@ static double run_first(Benchmark *benchmark) {
     }
     double elapsed = clock_seconds() - start;
     if (!benchmark->stopped && benchmark->subject->check && !benchmark->subject->check())
-        report_problem(benchmark, "check", "--check is false after the first run");
+        report_problem(benchmark, BENCHMARK_CHECK_FAILED, "--check is false after the first run");
     if (ran_cleanly(benchmark, device_wait())) gpu_timer_discard(&benchmark->timer);
     return elapsed;
 }
@@ -178,7 +179,7 @@ static void warm_up(Benchmark *benchmark, Sampler *sample) {
 
 static void note_throttling(Benchmark *benchmark) {
     const char *reason = benchmark->stopped ? NULL : device_throttle_reason();
-    if (reason) json_object_set_new(benchmark->reply, "throttled", json_string(reason));
+    if (reason) benchmark->reply.conditions.throttled_by = str_from(reason);
 }
 
 static double least_gpu_time(Benchmark *benchmark) {
@@ -248,60 +249,49 @@ static void measure_all(Benchmark *benchmark) {
     if (on_gpu && !benchmark->host_only) note_throttling(benchmark);
 }
 
-static json_t *take_samples(Pass *pass) {
-    json_t *samples = json_array();
-    vec_each (sample, &pass->samples)
-        json_array_append_new(samples, json_real(*sample));
+static Seconds take_samples(Arena *arena, Pass *pass) {
+    size_t count = pass->samples.len;
+    Seconds samples = {arena_copy(arena, pass->samples.items, count * sizeof(double)), count};
     vec_free(&pass->samples);
     return samples;
 }
 
-static json_t *finish(void) {
+static void finish(Arena *arena, Measurement *measurement) {
     Benchmark *benchmark = &current;
+    if (!benchmark->arena) return;
     const GpuTimer *timer = &benchmark->timer;
     gpu_timer_close(&benchmark->timer);
     device_release_flusher(&benchmark->flusher);
     worker_mute(false);
     nvtxRangePop();
 
-    json_t *reply = benchmark->reply;
-    json_object_set_new(reply, "cold_ignored",
-                        json_boolean(benchmark->wants_cold && !benchmark->cold));
-    json_object_update_new(
-        reply,
-        json_pack("{so so sI sI sb sb sb sb ss*}", "wall", take_samples(&benchmark->wall), "gpu",
-                  take_samples(&benchmark->gpu), "loops", (json_int_t)benchmark->loops,
-                  "operations", (json_int_t)timer->operations, "host_only", benchmark->host_only,
-                  "cold", benchmark->cold, "crosses_bus", timer->crosses_bus, "incomplete",
-                  timer->incomplete, "events_because", timer->obstacle));
-    benchmark->reply = NULL;
-    return reply;
-}
-
-static void conclude(Arena *arena, Measurement *measurement) {
-    json_t *reply = current.reply ? finish() : NULL;
-    if (reply)
-        *measurement = (Measurement){INSTRUMENT_BENCHMARK, .benchmark = interim_dump(arena, reply)};
+    BenchmarkConditions *conditions = &benchmark->reply.conditions;
+    conditions->loops = benchmark->loops;
+    conditions->operations = timer->operations;
+    conditions->cold = benchmark->cold;
+    conditions->cold_ignored = benchmark->wants_cold && !benchmark->cold;
+    conditions->crosses_bus = timer->crosses_bus;
+    conditions->incomplete = timer->incomplete;
+    if (timer->obstacle) conditions->events_because = arena_str(arena, str_from(timer->obstacle));
+    benchmark->reply.wall = take_samples(arena, &benchmark->wall);
+    benchmark->reply.gpu = take_samples(arena, &benchmark->gpu);
+    benchmark->arena = NULL;
+    *measurement = (Measurement){INSTRUMENT_BENCHMARK, .benchmark = benchmark->reply};
 }
 
 static void measure(const MeasureRequest *asked, const Subject *subject, Arena *arena,
                     Measurement *measurement) {
-    json_t *request = interim_load(asked->benchmark);
+    const BenchmarkRequest *request = &asked->benchmark;
     current = (Benchmark){.subject = subject,
-                          .reply = json_object(),
-                          .wants_cold = json_get_bool(request, "cold"),
-                          .cold = json_get_bool(request, "cold") && worker_on_gpu(),
+                          .arena = arena,
+                          .wants_cold = request->cold,
+                          .cold = request->cold && worker_on_gpu(),
                           .loops = 1};
-    nvtxRangePushA(json_get_str(request, "range").data);
-    Peaks peaks = device_peaks();
-    if (worker_on_gpu())
-        json_object_set_new(current.reply, "peaks",
-                            json_pack("{sf sf sf}", "bandwidth", peaks.bandwidth, "flops",
-                                      peaks.flops, "cache", peaks.cache));
-    compute_numbers(&current, json_object_get(request, "numbers"));
+    nvtxRangePushA(request->range.data);
+    current.reply.conditions.peaks = device_peaks();
+    compute_numbers(&current, request->numbers);
     if (ran_cleanly(&current, device_wait())) measure_all(&current);
-    conclude(arena, measurement);
-    json_decref(request);
+    finish(arena, measurement);
 }
 
-const Instrument instrument_benchmark = {measure, conclude};
+const Instrument instrument_benchmark = {measure, finish};

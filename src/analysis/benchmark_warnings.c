@@ -1,5 +1,5 @@
-// One function for each doubt. docs/benchmarking.md lists them with their thresholds.
-#include "analysis/doubt.h"
+// One function for each warning. "Doubts" in docs/benchmarking.md lists them with their thresholds.
+#include "analysis/benchmark_warnings.h"
 
 #include "analysis/format.h"
 
@@ -8,7 +8,7 @@
 static const double SHORTEST_WORK_SECONDS = 1e-9;
 
 static bool timed_by_events(const Result *result, Buf *out) {
-    Str reason = json_get_str(result->facts, "events_because");
+    Str reason = result->conditions.events_because;
     if (!reason.len || !result->on_gpu) return false;
     buf_printf(out,
                "GPU time is from CUDA events, because %s: they add a few µs, count gaps between "
@@ -18,13 +18,13 @@ static bool timed_by_events(const Result *result, Buf *out) {
 }
 
 static bool lost_records(const Result *result, Buf *out) {
-    if (!json_get_bool(result->facts, "incomplete")) return false;
+    if (!result->conditions.incomplete) return false;
     buf_puts(out, "Some of the GPU's work was not recorded, so the GPU time is too low.");
     return true;
 }
 
 static bool throttled(const Result *result, Buf *out) {
-    Str reason = json_get_str(result->facts, "throttled");
+    Str reason = result->conditions.throttled_by;
     if (!reason.len) return false;
     buf_printf(out, "The GPU's clocks were throttled by %s.", reason.data);
     return true;
@@ -60,19 +60,17 @@ static bool noisy(const Result *result, Buf *out) {
 
 static bool few_runs(const Result *result, Buf *out) {
     size_t count = result_samples(result)->count;
-    if (count >= 5 || result_work(result, "-n") > 0) return false;
+    if (count >= 5 || result_number(result, BENCHMARK_RUNS) > 0) return false;
     buf_printf(out, "Only %zu run%s fitted in the time; raise --max-time, or give -n.", count,
                format_plural((double)count));
     return true;
 }
 
 static bool cache_resident(const Result *result, Buf *out) {
-    const json_t *peaks = json_object_get(result->facts, "peaks");
-    double bytes = result_work(result, "--bytes"), cache = json_get_number(peaks, "cache");
-    double peak = json_get_number(peaks, "bandwidth");
-    if (!result->gpu.count || bytes == 0 || json_get_bool(result->facts, "crosses_bus"))
-        return false;
-    bool cold = json_get_bool(result->facts, "cold");
+    double bytes = result_number(result, BENCHMARK_BYTES);
+    double cache = result->conditions.peaks.cache, peak = result->conditions.peaks.bandwidth;
+    if (!result->gpu.count || bytes == 0 || result->conditions.crosses_bus) return false;
+    bool cold = result->conditions.cold;
     bool above_peak = peak > 0 && bytes / result->gpu.summary.median > peak;
     if (above_peak && (cold || bytes > 4 * cache))
         buf_printf(out,
@@ -95,7 +93,7 @@ static bool cache_resident(const Result *result, Buf *out) {
 static bool launch_bound(const Result *result, Buf *out) {
     double gpu = result->gpu.summary.median, wall = result->wall.summary.median;
     if (!result->gpu.count || gpu >= wall / 2) return false;
-    double operations = fmax(1, (double)json_get_int(result->facts, "operations"));
+    double operations = fmax(1, (double)result->conditions.operations);
     bool is_launches = (wall - gpu) / operations < 20e-6;
     buf_printf(out, "%s: the GPU is busy for %s of the wall time, and the rest is %s.",
                is_launches ? "Launch-bound" : "Host-bound", format_percent(gpu / wall).text,
@@ -120,16 +118,16 @@ static bool optimised_away(const Result *result, Buf *out) {
 }
 
 static bool cold_without_cache(const Result *result, Buf *out) {
-    if (!json_get_bool(result->facts, "cold_ignored")) return false;
+    if (!result->conditions.cold_ignored) return false;
     buf_puts(out, "--cold had no effect: it flushes a GPU's L2 cache, and no GPU did this work.");
     return true;
 }
 
-bool doubt_describe(const Result *result, size_t kind, Buf *sentence) {
-    static bool (*const doubts[DOUBT_KINDS])(const Result *, Buf *) = {
+bool benchmark_warning(const Result *result, size_t kind, Buf *sentence) {
+    static bool (*const warnings[BENCHMARK_WARNING_KINDS])(const Result *, Buf *) = {
         timed_by_events,    lost_records,   throttled,    two_modes,         noisy,
         few_runs,           cache_resident, launch_bound, slowed_by_tracing, optimised_away,
         cold_without_cache,
     };
-    return result_is_timed(result) && doubts[kind](result, sentence);
+    return result_is_timed(result) && warnings[kind](result, sentence);
 }

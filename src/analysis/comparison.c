@@ -1,0 +1,38 @@
+#include "analysis/comparison.h"
+
+// The first name's row at the same point of a sweep, or NULL.
+static const Pairing *counterpart(const Pairings *chosen, const Result *result) {
+    vec_each (other, chosen)
+        if (strcmp(other->result->name, chosen->items->result->name) == 0 &&
+            parameters_equal(other->result->parameters, result->parameters))
+            return other;
+    return NULL;
+}
+
+void comparison_choose_baselines(Pairings *chosen) {
+    bool by_point = strcmp(chosen->items->result->name, vec_last(chosen).result->name) != 0;
+    vec_each (pairing, chosen)
+        by_point = by_point && counterpart(chosen, pairing->result);
+    vec_each (pairing, chosen) {
+        const Pairing *base = by_point ? counterpart(chosen, pairing->result) : chosen->items;
+        pairing->baseline = base == pairing ? NULL : base->result;
+    }
+}
+
+bool comparison_uses_gpu_time(const Pairing *pairing, const Pairing *end) {
+    if (pairing->by_wall) return false;
+    if (pairing->baseline) return result_both_have_gpu_time(pairing->baseline, pairing->result);
+    for (const Pairing *other = pairing; other < end; other++)
+        if (other->baseline == pairing->result) return comparison_uses_gpu_time(other, end);
+    return pairing->result->gpu.count > 0;
+}
+
+Short comparison_times(double ratio) {
+    return format_short("%s×", format_digits(ratio, 3).text);
+}
+
+Short comparison_verdict(Ratio ratio) {
+    if (ratio.low > 1) return format_short("%s faster", comparison_times(ratio.ratio).text);
+    if (ratio.high < 1) return format_short("%s slower", comparison_times(1 / ratio.ratio).text);
+    return format_short("no clear difference");
+}
