@@ -9,6 +9,10 @@ fuzz_targets = {
     'sources': [base_sources, protocol_sources, source_sources, files('../../src/magics/magic.c')],
     'dependencies': jansson,
   },
+  'message': {
+    'sources': [base_sources, protocol_sources, analysis_sources, render_sources],
+    'dependencies': [jansson, cairo, libdl],
+  },
   'ptx': {'sources': [container_sources, ptx_sources, exec_sources], 'dependencies': threads},
   'source': {'sources': [base_sources, protocol_sources, source_sources, files('../../src/emit/form.c', '../../src/emit/host_form.c', '../../src/emit/device_form.c', '../../src/emit/rewriter.c')], 'dependencies': jansson},
   'wire': {'sources': [base_sources, wire_sources], 'dependencies': wire_dependencies},

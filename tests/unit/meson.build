@@ -5,6 +5,7 @@ unit_tests = {
     'sources': [base_sources, protocol_sources, source_sources, files('../../src/compile/cause.c', '../../src/compile/diagnostics.c', '../../src/compile/input.c', '../../src/compile/labels.c')],
     'dependencies': [jansson, libdl],
   },
+  'protocol': {'sources': [base_sources, protocol_sources], 'dependencies': [jansson, libdl]},
   'report': {'sources': [base_sources, protocol_sources, analysis_sources, render_sources], 'dependencies': [jansson, cairo, libdl]},
   'wire': {'sources': [base_sources, wire_sources], 'dependencies': wire_dependencies},
 }
