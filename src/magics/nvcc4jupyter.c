@@ -36,12 +36,13 @@ static bool read_flags(MagicCall *call, const GroupFiles *files, ExecutableJob *
 }
 
 static bool read_job(MagicCall *call, const GroupFiles *files, ExecutableJob *job) {
-    List(TranslationUnit) units = {0};
-    vec_each (path, &files->sources)
-        list_push(call->arena, &units, (TranslationUnit){.path = *path});
-    if (call->is_cell) list_push(call->arena, &units, (TranslationUnit){.code = call->body});
-    *job = (ExecutableJob){.units = units.items,
-                           .unit_count = units.len,
+    size_t count = files->sources.len;
+    TranslationUnit *units = arena_alloc(call->arena, (count + 1) * sizeof *units);
+    for (size_t i = 0; i < count; i++)
+        units[i] = (TranslationUnit){.path = files->sources.items[i]};
+    if (call->is_cell) units[count++] = (TranslationUnit){.code = call->body};
+    *job = (ExecutableJob){.units = units,
+                           .unit_count = count,
                            .is_timed = magic_option(call, "-t") != NULL,
                            .hidden_folder = files->root};
     return read_profiler(call, job) && read_flags(call, files, job);
