@@ -7,7 +7,7 @@
 #include <ctype.h>
 
 static const char long_punctuators[] = "<<= >>= ... ->* <=> :: -> ++ -- << >> <= >= == != && || "
-                                       "+= -= *= /= %= &= |= ^= ## .*";
+                                       "+= -= *= /= %= &= |= ^= ## .* <% %> <: :> %: %:%:";
 
 typedef struct {
     uint32_t first, last;
@@ -79,29 +79,40 @@ static size_t word_character_length(Str text, size_t at) {
     return symbol || lexer_space_length(rest) ? 0 : len;
 }
 
+static size_t skip_splices(Str text, size_t at) {
+    for (size_t splice; (splice = splice_length(text, at));)
+        at += splice;
+    return at;
+}
+
+// Where the character after the one at `at` is.
+static size_t step(Str text, size_t at) {
+    return skip_splices(text, at + 1);
+}
+
 static size_t word_end(Str text, size_t at) {
     for (;;) {
-        size_t splice = splice_length(text, at), len = word_character_length(text, at + splice);
+        size_t next = skip_splices(text, at), len = word_character_length(text, next);
         if (!len) return at;
-        at += splice + len;
+        at = next + len;
     }
 }
 
-static size_t number_end(Str text, size_t at) {
-    for (at++;; at++) {
-        char c = peek(text, at), before = (char)(text.data[at - 1] | 0x20);
+static size_t number_end(Str text) {
+    for (size_t last = 0, at = step(text, 0);; last = at, at = step(text, at)) {
+        char c = peek(text, at), before = (char)(text.data[last] | 0x20);
         bool sign = (c == '+' || c == '-') && (before == 'e' || before == 'p');
-        bool separator = c == '\'' && isalnum((unsigned char)peek(text, at + 1));
-        if (!isalnum((unsigned char)c) && c != '.' && c != '_' && !sign && !separator) return at;
+        bool separator = c == '\'' && isalnum((unsigned char)peek(text, step(text, at)));
+        if (!is_name_byte(c) && c != '.' && !sign && !separator) return last + 1;
     }
 }
 
 // An unclosed literal takes the rest of its line, so that it is scanned only once.
 static size_t quoted_end(Str text, size_t quote, bool *closed) {
-    size_t at = quote + 1;
+    size_t at = step(text, quote);
     while (at < text.len && text.data[at] != text.data[quote] && !is_line_end(text.data[at])) {
-        size_t splice = splice_length(text, at);
-        at += splice ? splice : text.data[at] == '\\' && at + 1 < text.len ? 2 : 1;
+        if (text.data[at] == '\\' && step(text, at) < text.len) at = step(text, at);
+        at = step(text, at);
     }
     *closed = peek(text, at) == text.data[quote];
     return at + *closed;
@@ -124,9 +135,27 @@ static size_t raw_string_end(Str text, size_t quote, bool *closed) {
 static size_t punctuator_length(Str text) {
     if (!text.data[0] || !strchr("{}[]()<>;:,.?+-*/%^&|~!=#", text.data[0])) return 0;
     if (!ispunct((unsigned char)peek(text, 1)) || strchr("{}[]();,", text.data[0])) return 1;
-    for (size_t len = 3; len > 1; len--)
-        if (len <= text.len && str_among(str_slice(text, 0, len), long_punctuators)) return len;
+    char signs[4];
+    size_t ends[4];
+    for (size_t i = 0, at = 0; i < countof(signs); i++, at = step(text, at)) {
+        signs[i] = peek(text, at);
+        ends[i] = at + 1;
+    }
+    // The <: of vector<::T> is no digraph.
+    if (!memcmp(signs, "<::", 3) && signs[3] != ':' && signs[3] != '>') return 1;
+    for (size_t len = countof(signs); len > 1; len--)
+        if (ispunct((unsigned char)signs[len - 1]) &&
+            str_among((Str){signs, len}, long_punctuators))
+            return ends[len - 1];
     return 1;
+}
+
+static Str without_digraph(Str punctuator) {
+    static const char *const digraphs[][2] = {{"<%", "{"}, {"%>", "}"}, {"<:", "["},
+                                              {":>", "]"}, {"%:", "#"}, {"%:%:", "##"}};
+    for (size_t i = 0; punctuator.len > 1 && i < countof(digraphs); i++)
+        if (str_is(punctuator, digraphs[i][0])) return str_from(digraphs[i][1]);
+    return punctuator;
 }
 
 static Str without_splices(Arena *arena, Str text) {
@@ -143,18 +172,18 @@ static Str without_splices(Arena *arena, Str text) {
 
 // Reads the token that begins `text`, and returns how many bytes it took.
 static size_t scan(Str text, Arena *arena, Token *token) {
-    size_t end = word_end(text, 0);
+    size_t end = word_end(text, 0), after = skip_splices(text, end);
     bool raw = false, closed = false;
-    char next = peek(text, end);
+    char next = peek(text, after);
     Str word = str_slice(text, 0, end);
     if (isdigit((unsigned char)text.data[0]) ||
-        (text.data[0] == '.' && isdigit((unsigned char)peek(text, 1)))) {
+        (text.data[0] == '.' && isdigit((unsigned char)peek(text, step(text, 0))))) {
         token->kind = TOKEN_NUMBER;
-        end = number_end(text, 0);
+        end = number_end(text);
     } else if ((next == '"' || next == '\'') &&
-               (!end || str_among(word, "L u U u8 R LR uR UR u8R"))) {
+               (!end || str_among(without_splices(arena, word), "L u U u8 R LR uR UR u8R"))) {
         raw = next == '"' && str_ends(word, "R");
-        end = raw ? raw_string_end(text, end, &closed) : quoted_end(text, end, &closed);
+        end = raw ? raw_string_end(text, after, &closed) : quoted_end(text, after, &closed);
         token->kind = closed ? TOKEN_LITERAL : TOKEN_STRAY;
     } else if (end) {
         token->kind = TOKEN_WORD;
@@ -168,26 +197,27 @@ static size_t scan(Str text, Arena *arena, Token *token) {
         end = utf8_offset(text, 1);
     }
     token->text = raw ? str_slice(text, 0, end) : without_splices(arena, str_slice(text, 0, end));
+    if (token->kind == TOKEN_PUNCTUATOR) token->text = without_digraph(token->text);
     return end;
 }
 
 static size_t comment_length(Str text) {
     if (peek(text, 0) != '/') return 0;
-    if (peek(text, 1) == '*') {
-        ptrdiff_t close = str_find(str_slice(text, 2, text.len), "*/");
-        return close < 0 ? 0 : (size_t)close + 4;
+    size_t at = step(text, 0);
+    if (peek(text, at) == '*') {
+        for (at++; at < text.len; at++)
+            if (text.data[at] == '*' && peek(text, step(text, at)) == '/')
+                return step(text, at) + 1;
+        return 0;
     }
-    if (peek(text, 1) != '/') return 0;
-    size_t at = 2;
-    while (at < text.len && !is_line_end(text.data[at])) {
-        size_t splice = splice_length(text, at);
-        at += splice ? splice : 1;
-    }
+    if (peek(text, at) != '/') return 0;
+    while (at < text.len && !is_line_end(text.data[at]))
+        at = step(text, at);
     return at;
 }
 
 Lexer lexer_start(Span span, Arena *arena) {
-    return (Lexer){span, arena, true};
+    return (Lexer){span, arena, true, 0};
 }
 
 Token lexer_next(Lexer *lexer) {
@@ -196,6 +226,7 @@ Token lexer_next(Lexer *lexer) {
     while (text.len) {
         size_t skip = splice_length(text, 0);
         if (!skip) {
+            if (!lexer->at_line_start) lexer->line_end = lexer->span.start;
             lexer->at_line_start |= is_line_end(text.data[0]);
             skip = is_line_end(text.data[0]) ? 1 : lexer_space_length(text) + comment_length(text);
             if (!skip) break;

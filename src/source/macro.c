@@ -13,6 +13,7 @@ typedef struct {
     TokenVec tokens;
     size_t next;
     const Macro *macro; // NULL for tokens that were put back, or are expanded alone
+    bool space_after;   // it ends in something that expanded to nothing, after a space
     bool sealed;        // reading stops at its end
 } Frame;
 
@@ -21,12 +22,14 @@ struct Expander {
     Vec(Frame) frames;
     ExpandMode mode;
     size_t spent;
+    bool space_due;   // left by what expanded to nothing, for # to keep
     unsigned counter; // the next __COUNTER__
 };
 
 typedef struct {
     TokenVec written, expanded;
-    bool is_expanded;
+    bool is_expanded, space_after;
+    bool is_absent; // the variadic one, when not even its comma was written
 } Argument;
 
 typedef Vec(Argument) Arguments;
@@ -77,6 +80,10 @@ Macro *macro_from_text(Str definition, Arena *arena) {
     return macro;
 }
 
+bool macro_is_built_in(const Token *name) {
+    return token_among(name, "__LINE__ __FILE__ __COUNTER__ __DATE__ __TIME__ __has_include");
+}
+
 Expander *expander_new(ExpanderInput input) {
     Expander *expander = alloc_zeroed(sizeof *expander);
     expander->in = input;
@@ -119,7 +126,7 @@ static bool is_expanding(const Expander *expander, Str name) {
     return false;
 }
 
-static Token read_unexpanded(Expander *expander) {
+static Token read_frames(Expander *expander) {
     while (expander->frames.len && !failed(expander)) {
         Frame *frame = &vec_last(&expander->frames);
         if (frame->next < frame->tokens.len) {
@@ -129,12 +136,21 @@ static Token read_unexpanded(Expander *expander) {
             return token;
         }
         if (frame->sealed) return (Token){0};
+        expander->space_due |= frame->space_after;
         pop_frame(expander);
     }
     // A long text may use its macros that much more.
     expander->spent -=
         expander->spent < ALLOWANCE_PER_TOKEN ? expander->spent : ALLOWANCE_PER_TOKEN;
     return failed(expander) ? (Token){0} : expander->in.read(expander->in.context);
+}
+
+static Token read_unexpanded(Expander *expander) {
+    Token token = read_frames(expander);
+    if (token.kind == TOKEN_END) return token;
+    token.spaced |= expander->space_due;
+    expander->space_due = false;
+    return token;
 }
 
 static Tokens view(const TokenVec *tokens) {
@@ -169,7 +185,10 @@ static void read_arguments(Expander *expander, const Macro *macro, const Token *
             vec_push(&vec_last(arguments).written, token);
         spend(expander, 1, name);
     }
-    if (macro->variadic && arguments->len + 1 == wanted) vec_push(arguments, (Argument){0});
+    if (macro->variadic && arguments->len + 1 == wanted)
+        vec_push(arguments, (Argument){.is_absent = true});
+    if (macro->variadic && wanted == 1)
+        arguments->items[0].is_absent = !arguments->items[0].written.len;
     size_t given =
         wanted == 0 && arguments->len == 1 && !arguments->items[0].written.len ? 0 : arguments->len;
     if (given != wanted)
@@ -189,7 +208,12 @@ static Argument *argument_for(const Macro *macro, const Arguments *arguments, co
 static const TokenVec *expanded(Expander *expander, Argument *argument) {
     if (!argument->is_expanded) {
         argument->is_expanded = true;
-        expander_expand(expander, view(&argument->written), expander->mode, &argument->expanded);
+        TokenVec bare = {0};
+        tokens_append(&bare, view(&argument->written));
+        if (bare.len) bare.items[0].spaced = false;
+        argument->space_after =
+            expander_expand(expander, view(&bare), expander->mode, &argument->expanded);
+        vec_free(&bare);
         vec_each (token, &argument->expanded)
             token->was_argument = true;
     }
@@ -252,9 +276,33 @@ typedef struct {
     const Arguments *arguments;
     const Token *name; // where the call stands
     TokenVec out;
+    bool space_due;
 } Call;
 
 static void substitute(Expander *expander, Call *call, Tokens body);
+
+static bool opens_optional(const Call *call, const Token *at) {
+    return call->macro->variadic && token_is(at, "__VA_OPT__") && token_is(at + 1, "(");
+}
+
+// Appends what __VA_OPT__(...) stands for, and returns what follows it.
+static const Token *substitute_optional(Expander *expander, Call *call, const Token *at) {
+    const Token *close = at + 2;
+    for (int depth = 0; close->kind && (depth || !token_is(close, ")")); close++)
+        depth += token_is(close, "(") - token_is(close, ")");
+    Tokens optional = {at + 2, close};
+    if (expanded(expander, &vec_last(call->arguments))->len && !tokens_find(optional, "__VA_OPT__"))
+        substitute(expander, call, optional);
+    return close + (close->kind != TOKEN_END);
+}
+
+// What was appended from `first` on stands for the element `at`, and takes the space before it.
+static void space_like(Call *call, size_t first, const Token *at) {
+    call->space_due |= at->spaced && at != call->macro->body.begin;
+    if (call->out.len == first) return;
+    call->out.items[first].spaced |= call->space_due;
+    call->space_due = false;
+}
 
 // Appends what one element of the body stands for, and returns the next.
 static const Token *substitute_one(Expander *expander, Call *call, const Token *at, bool pasted) {
@@ -262,32 +310,35 @@ static const Token *substitute_one(Expander *expander, Call *call, const Token *
     placed.source = call->name->source;
     placed.offset = call->name->offset;
     placed.from_macro = true;
+    placed.spaced = false;
     Argument *argument = argument_for(call->macro, call->arguments, at + token_is(at, "#"));
+    const Token *next = at + 1;
+    size_t first = call->out.len;
+    bool space_after = false;
     if (argument && token_is(at, "#")) {
         vec_push(&call->out, stringize(expander, &argument->written, placed));
-        return at + 2;
-    }
-    if (call->macro->variadic && token_is(at, "__VA_OPT__") && token_is(at + 1, "(")) {
-        const Token *close = at + 2;
-        for (int depth = 0; close->kind && (depth || !token_is(close, ")")); close++)
-            depth += token_is(close, "(") - token_is(close, ")");
-        Tokens optional = {at + 2, close};
-        if (expanded(expander, &vec_last(call->arguments))->len &&
-            !tokens_find(optional, "__VA_OPT__"))
-            substitute(expander, call, optional);
-        return close + (close->kind != TOKEN_END);
-    }
-    size_t first = call->out.len;
-    if (!argument) {
+        next++;
+    } else if (token_is(at, "#") && opens_optional(call, at + 1)) {
+        Call inner = {.macro = call->macro, .arguments = call->arguments, .name = call->name};
+        next = substitute_optional(expander, &inner, at + 1);
+        vec_push(&call->out, stringize(expander, &inner.out, placed));
+        vec_free(&inner.out);
+    } else if (opens_optional(call, at)) {
+        space_like(call, first, at);
+        return substitute_optional(expander, call, at);
+    } else if (!argument) {
         vec_push(&call->out, placed);
     } else if (pasted || token_is(at + 1, "##")) {
         add_operand(expander, &argument->written, &call->out);
+        if (call->out.len > first) call->out.items[first].spaced = false;
     } else {
         tokens_append(&call->out, view(expanded(expander, argument)));
+        space_after = argument->space_after;
     }
-    if (call->out.len > first) call->out.items[first].spaced = at->spaced;
+    if (!pasted) space_like(call, first, at);
+    call->space_due |= space_after;
     spend(expander, call->out.len - first, call->name);
-    return at + 1;
+    return next;
 }
 
 static void substitute(Expander *expander, Call *call, Tokens body) {
@@ -301,11 +352,20 @@ static void substitute(Expander *expander, Call *call, Tokens body) {
         bool gnu_comma =
             pasted && seam > left_start && token_is(at - 2, ",") && call->macro->variadic &&
             argument_for(call->macro, call->arguments, at) == &vec_last(call->arguments);
-        at = substitute_one(expander, call, at, pasted && !gnu_comma);
-        if (gnu_comma && call->out.len == seam)
-            call->out.len--;
-        else if (pasted && !gnu_comma && seam > left_start && call->out.len > seam)
+        if (gnu_comma) {
+            const Argument *rest = &vec_last(call->arguments);
+            call->out.len -= rest->is_absent;
+            tokens_append(&call->out, view(&rest->written));
+            spend(expander, rest->written.len, call->name);
+            at++;
+            continue;
+        }
+        at = substitute_one(expander, call, at, pasted);
+        if (!pasted || call->out.len == seam) continue;
+        if (seam > left_start)
             paste(expander, &call->out, seam);
+        else
+            space_like(call, seam, &(Token){0});
     }
 }
 
@@ -323,10 +383,10 @@ static bool expand_call(Expander *expander, const Macro *macro, const Token *nam
         }
         read_arguments(expander, macro, name, &arguments);
     }
-    Call call = {macro, &arguments, name, {0}};
+    Call call = {.macro = macro, .arguments = &arguments, .name = name, .space_due = name->spaced};
     substitute(expander, &call, macro->body);
-    if (call.out.len) call.out.items[0].spaced = name->spaced;
-    push_frame(expander, (Frame){.tokens = call.out, .macro = macro}, name);
+    push_frame(expander, (Frame){.tokens = call.out, .macro = macro, .space_after = call.space_due},
+               name);
     vec_each (argument, &arguments) {
         vec_free(&argument->written);
         vec_free(&argument->expanded);
@@ -351,7 +411,7 @@ static Token evaluate_defined(Expander *expander, Token keyword) {
         return (Token){0};
     }
     return number_at(expander, keyword,
-                     token_is(&name, "__has_include") ||
+                     macro_is_built_in(&name) ||
                          expander->in.find(expander->in.context, &name, true));
 }
 
@@ -360,7 +420,7 @@ Token expander_next(Expander *expander) {
         Token token = read_unexpanded(expander);
         if (token.kind != TOKEN_WORD || token.painted) return token;
         if (token_is(&token, "__LINE__"))
-            return number_at(expander, token, source_position(token.source, token.offset).line);
+            return number_at(expander, token, expander->in.line(expander->in.context, &token));
         if (token_is(&token, "__COUNTER__")) return number_at(expander, token, expander->counter++);
         if (expander->mode == EXPAND_CONDITION && token_is(&token, "defined"))
             return evaluate_defined(expander, token);
@@ -370,17 +430,22 @@ Token expander_next(Expander *expander) {
     }
 }
 
-void expander_expand(Expander *expander, Tokens tokens, ExpandMode mode, TokenVec *out) {
-    if (tokens.begin == tokens.end) return;
+bool expander_expand(Expander *expander, Tokens tokens, ExpandMode mode, TokenVec *out) {
+    if (tokens.begin == tokens.end) return false;
     Frame alone = {.sealed = true};
     tokens_append(&alone.tokens, tokens);
     size_t depth = expander->frames.len;
     ExpandMode outer = expander->mode;
+    bool outer_space = expander->space_due;
     expander->mode = mode;
+    expander->space_due = false;
     push_frame(expander, alone, tokens.begin);
     for (Token token; (token = expander_next(expander)).kind != TOKEN_END;)
         vec_push(out, token);
     while (expander->frames.len > depth)
         pop_frame(expander);
+    bool space_after = expander->space_due;
     expander->mode = outer;
+    expander->space_due = outer_space;
+    return space_after;
 }

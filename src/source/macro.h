@@ -17,6 +17,9 @@ Macro *macro_parse(Tokens line, Arena *arena, Failure *failure);
 // The same, from text that is known to be well formed. NULL if it is not.
 Macro *macro_from_text(Str definition, Arena *arena);
 
+// Whether the name is defined though no #define says so, like __LINE__.
+bool macro_is_built_in(const Token *name);
+
 typedef struct Expander Expander;
 
 typedef struct {
@@ -26,6 +29,8 @@ typedef struct {
     // The macro that a word names, or NULL. System headers' macros count only if `system` is set:
     // elsewhere they are left to each compiler, whose headers differ.
     const Macro *(*find)(void *context, const Token *word, bool system);
+    // What __LINE__ is at a token.
+    unsigned (*line)(void *context, const Token *token);
     Arena *arena;
     Failure *failure;
 } ExpanderInput;
@@ -41,5 +46,5 @@ typedef enum {
     EXPAND_CONDITION, // also turns `defined X` into 0 or 1
 } ExpandMode;
 
-// Appends the expansion of `tokens` taken alone.
-void expander_expand(Expander *expander, Tokens tokens, ExpandMode mode, TokenVec *out);
+// Appends the expansion of `tokens` taken alone. True if a space is left over at its end.
+bool expander_expand(Expander *expander, Tokens tokens, ExpandMode mode, TokenVec *out);

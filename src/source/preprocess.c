@@ -18,6 +18,8 @@ typedef struct {
     Lexer lexer;
     Token ahead;
     size_t outer_conditions;
+    unsigned line_shift; // set by #line
+    const Macro *name;   // __FILE__, if #line gave it
 } OpenFile;
 
 typedef struct {
@@ -97,6 +99,7 @@ static const Macro *find_macro(void *context, const Token *word, bool system) {
     Preprocessor *pp = context;
     const MacroChange *change = map_get(&pp->changes, word->text);
     if (change) return change->macro;
+    if (pp->files.len && token_is(word, "__FILE__")) return vec_last(&pp->files).name;
     bool tested = system || map_get(&pp->answers[MACRO_TESTED], word->text);
     const Macro *macro = ask_outside(pp, word->text,
                                      tested             ? MACRO_TESTED
@@ -121,9 +124,8 @@ static Token take(Preprocessor *pp) {
 
 static void open_file(Preprocessor *pp, Span span) {
     vec_push(&pp->result->sources, source_retain(span.source));
-    vec_push(
-        &pp->files,
-        (OpenFile){lexer_start(span, &pp->result->arena), {.kind = TOKEN_END}, pp->conditions.len});
+    vec_push(&pp->files, (OpenFile){.lexer = lexer_start(span, &pp->result->arena),
+                                    .outer_conditions = pp->conditions.len});
     take(pp);
 }
 
@@ -255,6 +257,28 @@ static bool obey_define(Preprocessor *pp, Tokens line, Str guarded) {
     return true;
 }
 
+static unsigned line_number(void *context, const Token *token) {
+    Preprocessor *pp = context;
+    return source_position(token->source, token->offset).line +
+           (pp->files.len ? vec_last(&pp->files).line_shift : 0);
+}
+
+// Only __LINE__ and __FILE__ follow it: errors are still shown where the text stands.
+static bool obey_line(Preprocessor *pp, const Token *directive, Tokens line) {
+    line = expand(pp, line, EXPAND_CODE);
+    if (line.begin->kind != TOKEN_NUMBER)
+        return !pp->failure->kind && token_fail(pp->failure, directive, "#line needs a number");
+    OpenFile *file = &vec_last(&pp->files);
+    unsigned next = source_position(directive->source, file->lexer.line_end).line + 1;
+    file->line_shift = (unsigned)strtoul(spell(pp, line).data, NULL, 10) - next;
+    if (line.begin[1].kind == TOKEN_LITERAL) {
+        Str definition =
+            arena_printf(&pp->result->arena, "__FILE__ %.*s", STR_ARG(line.begin[1].text));
+        file->name = macro_from_text(definition, &pp->result->arena);
+    }
+    return true;
+}
+
 static Token pragma_token(Preprocessor *pp, Token place, Tokens line) {
     bool expands = token_among(line.begin, "unroll omp pack");
     place.kind = TOKEN_PRAGMA;
@@ -363,7 +387,7 @@ static bool test(Preprocessor *pp, const Token *directive, Tokens line, bool *tr
     if (line.begin->kind != TOKEN_WORD)
         return token_fail(pp->failure, directive, "#%.*s needs the name of a macro",
                           STR_ARG(directive->text));
-    bool defined = token_is(line.begin, "__has_include") || find_macro(pp, line.begin, true);
+    bool defined = macro_is_built_in(line.begin) || find_macro(pp, line.begin, true);
     *truth = defined != str_ends(directive->text, "ndef");
     return true;
 }
@@ -399,13 +423,14 @@ static bool obey(Preprocessor *pp, const Token *directive, Tokens line) {
     pp->guarded = str_from("");
     if (token_among(directive, "if ifdef ifndef elif elifdef elifndef else endif"))
         return obey_conditional(pp, directive, line);
-    if (!is_active(pp) || token_among(directive, "line ident") || directive->kind == TOKEN_NUMBER)
+    if (!is_active(pp) || token_is(directive, "ident") || directive->kind == TOKEN_NUMBER)
         return true;
     if (token_among(directive, "define undef") && line.begin->kind != TOKEN_WORD)
         return token_fail(pp->failure, directive, "#%.*s needs the name of a macro",
                           STR_ARG(directive->text));
     if (token_is(directive, "define")) return obey_define(pp, line, guarded);
     if (token_is(directive, "include")) return obey_include(pp, directive, line);
+    if (token_is(directive, "line")) return obey_line(pp, directive, line);
     if (token_is(directive, "error"))
         return token_fail(pp->failure, directive, "#error %s", spell(pp, line).data);
     if (token_is(directive, "undef")) {
@@ -493,8 +518,8 @@ static void preprocessor_free(Preprocessor *pp) {
 bool preprocess(Span text, const Surroundings *surroundings, Preprocessed *result,
                 Failure *failure) {
     Preprocessor pp = {.outside = surroundings, .result = result, .failure = failure};
-    pp.expander =
-        expander_new((ExpanderInput){&pp, read_text, find_macro, &result->arena, failure});
+    pp.expander = expander_new(
+        (ExpanderInput){&pp, read_text, find_macro, line_number, &result->arena, failure});
     open_file(&pp, text);
     TokenVec tokens = {0};
     for (Token token; (token = expander_next(pp.expander)).kind != TOKEN_END;) {

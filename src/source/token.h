@@ -61,6 +61,7 @@ typedef struct {
     Span span;    // what is left to read
     Arena *arena; // holds the rare spelling that differs from the source's
     bool at_line_start;
+    size_t line_end; // the offset at which the last line with a token ended
 } Lexer;
 
 Lexer lexer_start(Span span, Arena *arena);
