@@ -15,6 +15,7 @@ engine_sources = files(
   'plan.c',
   'route.c',
   'sanitizer.c',
+  'sanitizer_log.c',
   'settings.c',
   'standby.c',
   'worker_link.c',

@@ -4,11 +4,10 @@
 #include "engine/sanitizer.h"
 
 #include "base/file.h"
+#include "engine/sanitizer_log.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
-
-#define LINE_PREFIX "========="
 
 enum { LOG_LIMIT = 16 << 20 };
 
@@ -36,20 +35,6 @@ bool sanitizer_prepare(Sanitizer *sanitizer, Compiler *compiler, const char *too
     return true;
 }
 
-// Returns the count in "ERROR SUMMARY: 2 errors" or "RACECHECK SUMMARY: 1 hazard", or else -1.
-static long read_log(Str log, Buf *report) {
-    static const char summary[] = " SUMMARY: ";
-    long findings = -1;
-    while (log.len) {
-        Str line = str_cut(&log, '\n');
-        if (str_starts(line, LINE_PREFIX)) line = str_slice(line, sizeof LINE_PREFIX, line.len);
-        ptrdiff_t at = str_find(line, summary);
-        if (at >= 0 && findings < 0) findings = strtol(line.data + at + strlen(summary), NULL, 10);
-        if (!str_is(line, "COMPUTE-SANITIZER")) buf_printf(report, "%.*s\n", STR_ARG(line));
-    }
-    return findings;
-}
-
 void sanitizer_conclude(const Sanitizer *sanitizer, WorkerLink *worker, const Labels *labels,
                         Frontend *frontend, Failure *failure) {
     if (worker->process.pid) {
@@ -62,14 +47,14 @@ void sanitizer_conclude(const Sanitizer *sanitizer, WorkerLink *worker, const La
     }
     Buf log = {0}, raw = {0}, report = {0};
     file_read(sanitizer->log_path, LOG_LIMIT, &log);
-    long findings = read_log(buf_str(&log), &raw);
+    SanitizerVerdict verdict = sanitizer_log_read(buf_str(&log), &raw);
     labels_translate(labels, str_trim(buf_str(&raw)), &report);
-    if (findings > 0)
+    if (verdict == SANITIZER_FOUND_FAULTS)
         failure_set(failure, FAILURE_SANITIZER, "%s", buf_text(&report));
-    else if (findings < 0 && !failure->kind)
+    else if (verdict == SANITIZER_DID_NOT_CHECK && !failure->kind)
         failure_set(failure, FAILURE_SETUP, "compute-sanitizer did not check the program\n%s",
                     buf_text(&report));
-    else if (findings < 0)
+    else if (verdict == SANITIZER_DID_NOT_CHECK)
         buf_printf(&failure->message, "\n%s", buf_text(&report));
     else if (!failure->kind)
         frontend_printf(frontend, STREAM_ERR, "compute-sanitizer: %s\n", buf_text(&report));
