@@ -11,7 +11,10 @@ from pathlib import Path
 def environment(folder):
     # GCC's UBSan writes only its summary there, and only when asked.
     options = f"log_path='{folder}/report' print_summary=1"
-    return {"ASAN_OPTIONS": options, "UBSAN_OPTIONS": f"{options} report_error_type=1"}
+    return {
+        "ASAN_OPTIONS": f"{options} print_suppressions=0",
+        "UBSAN_OPTIONS": f"{options} report_error_type=1",
+    }
 
 
 def assert_no_reports(folder):
