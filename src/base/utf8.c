@@ -120,3 +120,8 @@ size_t utf8_fit(Str text, size_t columns) {
         if ((used += first_width(str_slice(text, at, text.len))) > columns) break;
     return at;
 }
+
+void utf8_shorten(Buf *out, Str text, size_t columns) {
+    size_t cut = utf8_fit(text, columns);
+    buf_printf(out, "%.*s%s", (int)cut, text.data, cut < text.len ? "…" : "");
+}

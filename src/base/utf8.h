@@ -20,3 +20,5 @@ size_t utf8_offset(Str text, size_t code_points);
 size_t utf8_width(Str text);
 // The length in bytes of the longest start of `text` that fits in so many columns.
 size_t utf8_fit(Str text, size_t columns);
+// Appends as much of `text` as fits in so many columns, and an ellipsis if it has more.
+void utf8_shorten(Buf *out, Str text, size_t columns);

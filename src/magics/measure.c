@@ -3,10 +3,8 @@
 
 #include "magics/counted_source.h"
 #include "magics/path.h"
-#include "protocol/spelling.h"
 #include "render/counters.h"
 #include "render/profile.h"
-#include "render/saved.h"
 #include "render/timeline.h"
 
 #include <regex.h>
@@ -25,38 +23,12 @@ const char *measure_path(MagicCall *call, const char *option) {
     return given ? magic_expand_home(call, given->value.data) : NULL;
 }
 
-// `reply` is a new reference or NULL, whatever is returned.
-static bool run_once(MagicCall *call, json_t **reply, Buf *attachment) {
-    Job job = {.flags = call->flags, .arena = call->arena, .events = attachment};
-    *reply = NULL;
-    if (!measure_code(call, &job.code)) return false;
-    const GivenOption *kernel = magic_option(call, "--kernel");
-    job.measure = (MeasureRequest){
-        INSTRUMENT_PROFILE,
-        .profile = interim_dump(
-            call->arena, json_pack("{sb so*}", "counters", magic_option(call, "--counters") != NULL,
-                                   "kernel", kernel ? json_text(kernel->value) : NULL))};
-    Measurement measured;
-    bool succeeded = engine_run(call->engine, call->execution, &job, &measured);
-    if (measured.instrument == INSTRUMENT_PROFILE) *reply = interim_load(measured.profile);
-    return succeeded;
-}
-
-static void name_kernels(json_t *kernels) {
-    size_t index;
-    json_t *kernel;
-    json_array_foreach (kernels, index, kernel) {
-        Buf name = {0};
-        kernel_spell(&name, json_get_str(kernel, "name"));
-        json_object_set_new(kernel, "name", json_text(buf_str(&name)));
-        buf_free(&name);
-    }
-}
-
-static bool check_kernel_option(MagicCall *call) {
+static bool read_request(MagicCall *call, ProfileRequest *request) {
     const GivenOption *given = magic_option(call, "--kernel");
+    request->with_counters = magic_option(call, "--counters") != NULL;
     if (!given) return true;
-    if (!magic_option(call, "--counters"))
+    request->kernel_pattern = given->value;
+    if (!request->with_counters)
         return magic_usage_error(call, "--kernel selects the kernels for --counters; give both");
     regex_t pattern;
     int error = regcomp(&pattern, given->value.data, REG_EXTENDED | REG_NOSUB);
@@ -70,38 +42,58 @@ static bool check_kernel_option(MagicCall *call) {
                              given->value.data, reason);
 }
 
-static bool run_profile(MagicCall *call) {
-    if (!check_kernel_option(call)) return false;
-    const DeviceInfo *device = engine_device(call->engine, call->execution);
-    if (!device) return false;
-    bool on_gpu = device->is_gpu;
-    const char *device_name = arena_str(call->arena, str_from(device->name)).data;
-    const char *path = measure_path(call, "--json"), *trace_path = measure_path(call, "--trace");
-    json_t *reply = NULL;
-    Buf events = {0};
-    bool succeeded = run_once(call, &reply, &events);
-    Timeline timeline = timeline_read(&events, reply, on_gpu, kernel_spell);
-    if (reply && (succeeded || call->execution->frontend->interrupted)) {
-        counters_attach(reply);
-        name_kernels(json_object_get(reply, "kernels"));
-        name_kernels(json_object_get(reply, "counted"));
-        // Replayed launches run one at a time, which is no fault of the program's.
-        bool replayed = on_gpu && counters_launches(reply, "counted_calls") > 0;
-        json_object_set_new(reply, "advice", replayed ? json_array() : timeline_advice(&timeline));
-        timeline_show(call->execution->frontend, &timeline);
-        profile_show(call->execution->frontend, reply, on_gpu);
-        counters_show(call->execution->frontend, reply, on_gpu);
-        counted_source_show(call->engine, call->execution->frontend,
-                            json_object_get(reply, "counted"));
-    }
-    if (reply && succeeded && path)
-        succeeded =
-            saved_write(path, profile_json(reply, device_name, on_gpu), call->execution->failure);
-    if (reply && succeeded && trace_path)
-        succeeded = timeline_save(&timeline, trace_path, device_name, call->execution->failure);
+static bool save_files(MagicCall *call, const ProfileAnalysis *analysis, const Timeline *timeline,
+                       const char *device) {
+    const char *tables = measure_path(call, "--json"), *trace = measure_path(call, "--trace");
+    Failure *failure = call->execution->failure;
+    return (!tables || profile_save(analysis, tables, device, failure)) &&
+           (!trace || timeline_save(timeline, trace, device, failure));
+}
+
+// Shows the profile, and saves it if the run came to its end.
+static bool report(MagicCall *call, Profile *profile, Buf *events, const DeviceInfo *device,
+                   bool is_whole) {
+    Frontend *frontend = call->execution->frontend;
+    Timeline timeline;
+    if (!timeline_read(&timeline, events, profile, device->is_gpu, call->execution->failure))
+        return false;
+    CountedSources sources = counted_sources_find(call->engine, profile);
+    ProfileAnalysis analysis = profile_analyze(profile, &timeline, call->arena);
+    timeline_show(frontend, &timeline);
+    profile_show(frontend, &analysis);
+    counters_show(frontend, &analysis);
+    counted_sources_show(frontend, &sources, profile);
+    bool succeeded = is_whole && save_files(call, &analysis, &timeline, device->name);
+    counted_sources_free(&sources);
     timeline_free(&timeline);
+    return succeeded;
+}
+
+// A copy, as the engine's own does not outlast a run.
+static bool find_device(MagicCall *call, DeviceInfo *device) {
+    const DeviceInfo *found = engine_device(call->engine, call->execution);
+    if (!found) return false;
+    *device = *found;
+    device->name = arena_str(call->arena, str_from(found->name)).data;
+    return true;
+}
+
+static bool run_profile(MagicCall *call) {
+    Buf events = {0};
+    Job job = {.flags = call->flags,
+               .measure.instrument = INSTRUMENT_PROFILE,
+               .arena = call->arena,
+               .events = &events};
+    DeviceInfo device;
+    if (!read_request(call, &job.measure.profile) || !find_device(call, &device) ||
+        !measure_code(call, &job.code))
+        return false;
+    Measurement measured;
+    bool succeeded = engine_run(call->engine, call->execution, &job, &measured);
+    if (measured.instrument == INSTRUMENT_PROFILE &&
+        (succeeded || call->execution->frontend->interrupted))
+        succeeded = report(call, &measured.profile, &events, &device, succeeded);
     buf_free(&events);
-    json_decref(reply);
     return succeeded;
 }
 

@@ -1,7 +1,5 @@
 #include "protocol/measure.h"
 
-#include <stdlib.h>
-
 void measure_request_code(Codec *codec, MeasureRequest *request) {
     codec_enum(codec, &request->instrument, INSTRUMENT_COUNT);
     switch (request->instrument) {
@@ -9,7 +7,7 @@ void measure_request_code(Codec *codec, MeasureRequest *request) {
     case INSTRUMENT_NONE:
     case INSTRUMENT_TIME:
     case INSTRUMENT_COUNT: break;
-    case INSTRUMENT_PROFILE: codec_str(codec, &request->profile); break;
+    case INSTRUMENT_PROFILE: profile_request_code(codec, &request->profile); break;
     }
 }
 
@@ -23,20 +21,8 @@ void measurement_code(Codec *codec, Measurement *measurement) {
     switch (measurement->instrument) {
     case INSTRUMENT_BENCHMARK: benchmark_reply_code(codec, &measurement->benchmark); break;
     case INSTRUMENT_TIME: code_time(codec, &measurement->time); break;
-    case INSTRUMENT_PROFILE: codec_str(codec, &measurement->profile); break;
+    case INSTRUMENT_PROFILE: profile_code(codec, &measurement->profile); break;
     case INSTRUMENT_NONE:
     case INSTRUMENT_COUNT: break;
     }
-}
-
-Str interim_dump(Arena *arena, json_t *value) {
-    char *text = json_dumps(value, JSON_COMPACT);
-    Str kept = arena_str(arena, str_from(text ? text : ""));
-    free(text);
-    json_decref(value);
-    return kept;
-}
-
-json_t *interim_load(Str text) {
-    return json_loadb(text.data, text.len, JSON_ALLOW_NUL, NULL);
 }

@@ -1,8 +1,8 @@
 // What an instrument is asked to measure, and what it answers.
 #pragma once
 
-#include "base/json.h"
 #include "protocol/benchmark.h"
+#include "protocol/profile.h"
 
 typedef enum {
     INSTRUMENT_NONE,
@@ -16,8 +16,7 @@ typedef struct {
     InstrumentKind instrument; // names the member; %time needs none
     union {
         BenchmarkRequest benchmark;
-
-        Str profile;
+        ProfileRequest profile;
     };
 } MeasureRequest;
 
@@ -32,13 +31,9 @@ typedef struct {
     union {
         BenchmarkReply benchmark;
         TimeReply time;
-        Str profile;
+        Profile profile;
     };
 } Measurement;
 
 void measure_request_code(Codec *codec, MeasureRequest *request);
 void measurement_code(Codec *codec, Measurement *measurement);
-
-// Takes the reference.
-Str interim_dump(Arena *arena, json_t *value);
-json_t *interim_load(Str text);

@@ -3,10 +3,12 @@ protocol_sources = files(
   'channel.c',
   'codec.c',
   'compiled.c',
+  'counter.c',
   'failure.c',
   'figure.c',
   'measure.c',
   'peaks.c',
+  'profile.c',
   'spelling.c',
   'worker.c',
 )

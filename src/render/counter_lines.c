@@ -3,9 +3,9 @@
 // are kept, and then the busiest.
 #include "render/counter_lines.h"
 
+#include "analysis/counters.h"
 #include "analysis/format.h"
 #include "base/utf8.h"
-#include "render/counters.h"
 
 enum {
     MAX_KERNELS = 6,
@@ -17,29 +17,33 @@ enum {
 };
 
 static const struct {
-    const char *key, *heading;
+    Counter counter;
+    const char *heading;
 } columns[] = {
-    {"global_load_requests", "Loads"},
-    {"global_load_sectors", "Sectors"},
-    {"global_store_requests", "Stores"},
-    {"global_store_sectors", "Sectors"},
-    {"shared_load_requests", "Shared loads"},
-    {"shared_load_bank_conflicts", "Conflicts"},
-    {"shared_store_requests", "Shared stores"},
-    {"shared_store_bank_conflicts", "Conflicts"},
-    {"global_atomic_requests", "Atomics"},
-    {"global_atomic_collisions", "Collisions"},
-    {"shared_atomic_requests", "Shared atomics"},
-    {"shared_atomic_collisions", "Collisions"},
-    {"branches", "Branches"},
-    {"divergent_branches", "Divergent"},
-    {"float_instructions", "FP32"},
-    {"double_instructions", "FP64"},
+    {COUNTER_GLOBAL_LOAD_REQUESTS, "Loads"},
+    {COUNTER_GLOBAL_LOAD_SECTORS, "Sectors"},
+    {COUNTER_GLOBAL_STORE_REQUESTS, "Stores"},
+    {COUNTER_GLOBAL_STORE_SECTORS, "Sectors"},
+    {COUNTER_SHARED_LOAD_REQUESTS, "Shared loads"},
+    {COUNTER_SHARED_LOAD_BANK_CONFLICTS, "Conflicts"},
+    {COUNTER_SHARED_STORE_REQUESTS, "Shared stores"},
+    {COUNTER_SHARED_STORE_BANK_CONFLICTS, "Conflicts"},
+    {COUNTER_GLOBAL_ATOMIC_REQUESTS, "Atomics"},
+    {COUNTER_GLOBAL_ATOMIC_COLLISIONS, "Collisions"},
+    {COUNTER_SHARED_ATOMIC_REQUESTS, "Shared atomics"},
+    {COUNTER_SHARED_ATOMIC_COLLISIONS, "Collisions"},
+    {COUNTER_BRANCHES, "Branches"},
+    {COUNTER_DIVERGENT_BRANCHES, "Divergent"},
+    {COUNTER_FLOAT_INSTRUCTIONS, "FP32"},
+    {COUNTER_DOUBLE_INSTRUCTIONS, "FP64"},
 };
 
 // A kernel or a line.
 typedef struct {
-    const json_t *item;
+    union {
+        const CountedKernel *kernel;
+        const CountedLine *line;
+    };
     size_t position;
     double waste, work;
 } Ranked;
@@ -49,33 +53,10 @@ typedef Vec(Ranked) Ranking;
 typedef struct {
     Table table;
     LineReader reader;
-    const json_t *totals;
+    const Counts *totals;
     Str file; // with `number`, the last line in the table
     size_t number;
 } Listing;
-
-// What was spent beyond the need, where that at least doubles it.
-static double excess(double spent, double needed) {
-    return spent >= 2 * needed ? spent - needed : 0;
-}
-
-static double excess_sectors(const json_t *item, const char *direction) {
-    double requests = counter(item, format_short("global_%s_requests", direction).text);
-    double bytes = counter(item, format_short("global_%s_bytes", direction).text);
-    double sectors = counter(item, format_short("global_%s_sectors", direction).text);
-    return sectors > COALESCED_SECTORS * requests ? excess(sectors, bytes / SECTOR_BYTES) : 0;
-}
-
-static double excess_passes(const json_t *item, const char *direction) {
-    double requests = counter(item, format_short("shared_%s_requests", direction).text);
-    double conflicts = counter(item, format_short("shared_%s_bank_conflicts", direction).text);
-    return excess(requests + conflicts, requests);
-}
-
-static double waste_of(const json_t *item) {
-    return excess_sectors(item, "load") + excess_sectors(item, "store") +
-           excess_passes(item, "load") + excess_passes(item, "store");
-}
 
 static int compare_weights(const void *left, const void *right) {
     const Ranked *a = left, *b = right;
@@ -91,17 +72,18 @@ static int compare_positions(const void *left, const void *right) {
 
 // By file and line. Code with no line comes last.
 static int compare_places(const void *left, const void *right) {
-    const json_t *a = ((const Ranked *)left)->item, *b = ((const Ranked *)right)->item;
-    json_int_t first = json_get_int(a, "line"), second = json_get_int(b, "line");
+    const CountedLine *a = ((const Ranked *)left)->line, *b = ((const Ranked *)right)->line;
+    uint32_t first = a->number, second = b->number;
     if (!first || !second) return !first - !second;
-    int order = strverscmp(json_get_str(a, "file").data, json_get_str(b, "file").data);
+    int order = strverscmp(a->file.data, b->file.data);
     return order ? order : (first > second) - (first < second);
 }
 
-static void rank(Ranking *ranking, const json_t *item) {
-    Ranked ranked = {item, ranking->len, waste_of(item), 0};
+static void rank(Ranking *ranking, Ranked ranked, const Counts *counts) {
+    ranked.position = ranking->len;
+    ranked.waste = counts_waste(counts);
     for (size_t i = 0; i < countof(columns); i++)
-        ranked.work += counter(item, columns[i].key);
+        ranked.work += counts->value[columns[i].counter];
     vec_push(ranking, ranked);
 }
 
@@ -174,9 +156,9 @@ static size_t first_leading_line(const Listing *listing, size_t number) {
     return first;
 }
 
-static void add_counted_line(Listing *listing, const Ranked *line) {
-    Str file = json_get_str(line->item, "file");
-    size_t number = (size_t)json_get_int(line->item, "line");
+static void add_counted_line(Listing *listing, const CountedLine *line, bool wasteful) {
+    Str file = line->file;
+    size_t number = line->number;
     if (number) {
         if (!str_equal(file, listing->file)) add_file_row(listing, file);
         size_t first = first_leading_line(listing, number);
@@ -184,40 +166,36 @@ static void add_counted_line(Listing *listing, const Ranked *line) {
             add_row(listing, false, "⋮", str_from(""));
         for (size_t leading = first; leading < number; leading++)
             add_source_row(listing, false, leading);
-        add_source_row(listing, line->waste > 0, number);
+        add_source_row(listing, wasteful, number);
         listing->number = number;
     } else {
-        add_row(listing, line->waste > 0, "", str_from("(code without line information)"));
+        add_row(listing, wasteful, "", str_from("(code without line information)"));
     }
     for (size_t i = 0; i < countof(columns); i++) {
-        if (!json_get_number(listing->totals, columns[i].key)) continue;
-        double count = counter(line->item, columns[i].key);
+        if (!listing->totals->value[columns[i].counter]) continue;
+        double count = line->counts.value[columns[i].counter];
         table_cell(&listing->table, count ? format_count(count).text : "");
     }
 }
 
 // Returns whether any line is marked.
-static bool add_listing(Page *page, const json_t *kernel, LineReader reader) {
+static bool add_listing(Page *page, const CountedKernel *kernel, LineReader reader) {
     Ranking lines = {0};
-    size_t index;
-    json_t *item;
-    json_array_foreach (json_object_get(kernel, "lines"), index, item) {
-        rank(&lines, item);
-    }
+    vec_each (line, &kernel->lines)
+        rank(&lines, (Ranked){.line = line}, &line->counts);
     size_t dropped = keep_heaviest(&lines, MAX_COUNTED_LINES, compare_places);
-    Listing listing = {
-        .reader = reader, .totals = json_object_get(kernel, "counters"), .file = str_from("")};
+    Listing listing = {.reader = reader, .totals = &kernel->counts, .file = str_from("")};
     table_column(&listing.table, "Line", ALIGN_RIGHT);
     table_column(&listing.table, "Source", ALIGN_CODE);
     for (size_t i = 0; i < countof(columns); i++)
-        if (json_get_number(listing.totals, columns[i].key))
+        if (listing.totals->value[columns[i].counter])
             table_column(&listing.table, columns[i].heading, ALIGN_RIGHT);
     bool marked = false;
-    vec_each (line, &lines) {
-        add_counted_line(&listing, line);
-        marked |= line->waste > 0;
+    vec_each (ranked, &lines) {
+        add_counted_line(&listing, ranked->line, ranked->waste > 0);
+        marked |= ranked->waste > 0;
     }
-    Buf name = fitted(json_get_str(kernel, "name"), MAX_NAME_COLUMNS);
+    Buf name = fitted(kernel->name, MAX_NAME_COLUMNS);
     Short omission = format_short(", without its %s lightest", format_count((double)dropped).text);
     page_sentence(page, "%s, line by line%s:", buf_text(&name), dropped ? omission.text : "");
     page_table(page, &listing.table);
@@ -226,18 +204,14 @@ static bool add_listing(Page *page, const json_t *kernel, LineReader reader) {
     return marked;
 }
 
-void counter_lines_add(Page *page, const json_t *kernels, LineReader reader) {
+void counter_lines_add(Page *page, const Profile *profile, LineReader reader) {
     Ranking listed = {0};
-    size_t index;
-    json_t *item;
-    json_array_foreach (kernels, index, item) {
-        if (json_array_size(json_object_get(item, "lines"))) rank(&listed, item);
-    }
+    vec_each (kernel, &profile->counted)
+        if (kernel->lines.len) rank(&listed, (Ranked){.kernel = kernel}, &kernel->counts);
     size_t dropped = keep_heaviest(&listed, MAX_KERNELS, compare_positions);
     bool marked = false;
-    vec_each (kernel, &listed) {
-        marked |= add_listing(page, kernel->item, reader);
-    }
+    vec_each (ranked, &listed)
+        marked |= add_listing(page, ranked->kernel, reader);
     if (listed.len)
         page_sentence(page, "Counts are for whole warps, over all calls.%s",
                       marked ? " A line with ! takes at least twice the sectors that its bytes "

@@ -1,7 +1,7 @@
 // The annotated listing: a kernel's source lines, with what the CPU executor counted beside each.
 #pragma once
 
-#include "base/json.h"
+#include "protocol/profile.h"
 #include "render/page.h"
 
 typedef struct {
@@ -10,5 +10,5 @@ typedef struct {
     void *context;
 } LineReader;
 
-// Adds a listing for each of `kernels` (worker/measure/counters.h) that has "lines".
-void counter_lines_add(Page *page, const json_t *kernels, LineReader reader);
+// Adds a listing for each counted kernel that has lines.
+void counter_lines_add(Page *page, const Profile *profile, LineReader reader);

@@ -6,21 +6,22 @@
 
 enum { PLOTTED_KERNELS = 6 };
 
-bool counters_roofline(Picture *picture, const json_t *rows, const json_t *peaks) {
-    double bandwidth = json_get_number(peaks, "bandwidth"), flops = json_get_number(peaks, "flops");
+bool counters_roofline(Picture *picture, const CountedRows *rows, const Peaks *peaks) {
+    double bandwidth = peaks->bandwidth, flops = peaks->flops;
     if (bandwidth <= 0 || flops <= 0) return false;
     double ridge = flops / bandwidth, left = ridge / 100, right = ridge * 10;
     Point places[PLOTTED_KERNELS];
     Series series[1 + PLOTTED_KERNELS];
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(rows) && count < PLOTTED_KERNELS; i++) {
-        const json_t *row = json_array_get(rows, i);
-        double operations = counter(row, "float_operations") + counter(row, "double_operations");
-        double bytes = counter(row, "dram_bytes"), seconds = counter(row, "seconds");
+    for (size_t i = 0; i < rows->len && count < PLOTTED_KERNELS; i++) {
+        const CountedKernel *kernel = rows->items[i].kernel;
+        const double *value = kernel->counts.value;
+        double operations = value[COUNTER_FLOAT_OPERATIONS] + value[COUNTER_DOUBLE_OPERATIONS];
+        double bytes = value[COUNTER_DRAM_BYTES], seconds = value[COUNTER_SECONDS];
         if (operations <= 0 || bytes <= 0 || seconds <= 0) continue;
         Point *place = &places[count++];
         *place = (Point){operations / bytes, operations / seconds * 1e-9};
-        series[count] = (Series){json_get_str(row, "name").data, place, 1, .dots = true};
+        series[count] = (Series){kernel->name.data, place, 1, .dots = true};
         left = fmin(left, place->x / 2);
         right = fmax(right, place->x * 2);
     }

@@ -31,7 +31,7 @@ void table_cell(Table *table, const char *text) {
 
 void table_name(Table *table, Str name, size_t length) {
     Buf shown = {0};
-    page_shorten(&shown, name, length);
+    utf8_shorten(&shown, name, length);
     table_cell(table, buf_text(&shown));
     buf_free(&shown);
 }
@@ -59,11 +59,6 @@ void page_pad(Buf *out, const char *text, size_t width, Align align) {
     if (align == ALIGN_RIGHT) buf_repeat(out, ' ', spare);
     buf_puts(out, text);
     if (align != ALIGN_RIGHT) buf_repeat(out, ' ', spare);
-}
-
-void page_shorten(Buf *out, Str text, size_t length) {
-    size_t cut = utf8_fit(text, length);
-    buf_printf(out, "%.*s%s", (int)cut, text.data, cut < text.len ? "…" : "");
 }
 
 void page_end_line(Buf *out) {

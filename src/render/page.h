@@ -24,7 +24,7 @@ void table_column(Table *table, const char *heading, Align align);
 // A marked row stands out.
 void table_row(Table *table, bool marked);
 void table_cell(Table *table, const char *text);
-// A cell that is shortened as by page_shorten.
+// A cell that is shortened as by utf8_shorten.
 void table_name(Table *table, Str name, size_t length);
 // A last cell, across the columns that are left.
 void table_remark(Table *table, const char *text);
@@ -46,8 +46,6 @@ void page_show_text(Frontend *frontend, Str text);
 
 // Appends `text` in `width` columns.
 void page_pad(Buf *out, const char *text, size_t width, Align align);
-// Appends the first `length` characters of `text`, and an ellipsis if it has more.
-void page_shorten(Buf *out, Str text, size_t length);
 // Ends the line, without the padding at its end.
 void page_end_line(Buf *out);
 // Appends a bar of block characters, at most `width` columns long.

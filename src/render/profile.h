@@ -1,9 +1,11 @@
-// The output of %profile, from the reply of its instrument (worker/measure/profile.c).
+// A profile as tables, and as the file of --json.
 #pragma once
 
+#include "analysis/profile.h"
 #include "base/frontend.h"
-#include "base/json.h"
 
-void profile_show(Frontend *frontend, const json_t *reply, bool on_gpu);
-// The document that --json saves, as a new reference.
-json_t *profile_json(const json_t *reply, const char *device, bool on_gpu);
+// The times, and the advice that follows from them.
+void profile_show(Frontend *frontend, const ProfileAnalysis *analysis);
+// Replaces the file in one step. False with the failure set.
+bool profile_save(const ProfileAnalysis *analysis, const char *path, const char *device,
+                  Failure *failure);

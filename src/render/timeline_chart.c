@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/utf8.h"
 #include "render/canvas.h"
+#include "render/timeline.h"
 #include "render/timeline_rows.h"
 
 #include <math.h>

@@ -1,7 +1,8 @@
 // A timeline laid out in a bounded number of rows, for its picture and for the twin in text.
 #pragma once
 
-#include "render/timeline.h"
+#include "analysis/format.h"
+#include "analysis/timeline.h"
 
 // What a row shows from `start` to `end`, under the name and colour of `event`.
 typedef struct {

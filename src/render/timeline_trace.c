@@ -4,9 +4,11 @@
 // The complete events ("X") of one track must nest. One that would not, such as a started range
 // that outlives the range around its start, becomes an asynchronous pair, which viewers lay out by
 // themselves. The text is written directly: a tree of a million objects would take gigabytes.
+#include "analysis/format.h"
 #include "analysis/result.h"
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "render/timeline.h"
 
 #include <errno.h>

@@ -1,10 +1,15 @@
 # Each row builds test_NAME.c with the sources and dependencies that it tests.
 unit_tests = {
   'base': {'sources': base_sources, 'dependencies': [jansson]},
+  'cupti': {
+    'sources': [base_sources, protocol_sources, files('../../src/worker/measure/counters_metrics.c', '../../src/worker/measure/trace_records.c')],
+    'dependencies': [cuda_headers, jansson, libdl],
+  },
   'diagnostics': {
     'sources': [base_sources, protocol_sources, source_sources, files('../../src/compile/cause.c', '../../src/compile/diagnostics.c', '../../src/compile/input.c', '../../src/compile/labels.c')],
     'dependencies': [jansson, libdl],
   },
+  'profile': {'sources': [base_sources, protocol_sources, analysis_sources, render_sources], 'dependencies': [jansson, cairo, libdl]},
   'protocol': {'sources': [base_sources, protocol_sources], 'dependencies': [jansson, libdl]},
   'report': {'sources': [base_sources, protocol_sources, analysis_sources, render_sources], 'dependencies': [jansson, cairo, libdl]},
   'sanitizer_log': {'sources': [base_sources, files('../../src/engine/sanitizer_log.c')], 'dependencies': [jansson]},

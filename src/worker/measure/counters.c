@@ -7,126 +7,125 @@
 #include <regex.h>
 
 static struct {
-    json_t *kernels; // by name; NULL unless counters were asked for
-    json_t *wanted;  // by name, whether it matches `pattern`; NULL without a pattern
+    bool is_open, has_pattern;
     regex_t pattern;
+    Map verdicts; // for each symbol that met the pattern, whether it matched
+    KernelCounts total, stretch;
     const CounterSource *running;
     const char *obstacle;
 } counting;
 
-bool counters_wanted(const char *mangled) {
-    if (!counting.wanted) return true;
-    if (!json_object_get(counting.wanted, mangled)) {
-        Buf name = {0};
-        kernel_spell(&name, str_from(mangled));
-        bool matches = regexec(&counting.pattern, buf_text(&name), 0, NULL, 0) == 0;
-        json_object_set_new_nocheck(counting.wanted, mangled, json_boolean(matches));
-        buf_free(&name);
-    }
-    return json_get_bool(counting.wanted, mangled);
+CountedKernel *kernel_counts_get(KernelCounts *counts, Str symbol) {
+    CountedKernel *kernel = map_get(&counts->by_symbol, symbol);
+    if (kernel) return kernel;
+    kernel = arena_alloc(&counts->arena, sizeof *kernel);
+    kernel->symbol = arena_str(&counts->arena, symbol);
+    map_put(&counts->by_symbol, kernel->symbol, kernel);
+    list_push(&counts->arena, &counts->kernels, kernel);
+    return kernel;
+}
+
+static void kernel_counts_free(KernelCounts *counts) {
+    map_free(&counts->by_symbol);
+    arena_free(&counts->arena);
+    *counts = (KernelCounts){0};
+}
+
+static Str spelled(Arena *arena, void (*spell)(Buf *, Str), Str symbol) {
+    Buf text = {0};
+    spell(&text, symbol);
+    Str kept = arena_str(arena, buf_str(&text));
+    buf_free(&text);
+    return kept;
+}
+
+bool counters_wanted(Str symbol) {
+    if (!counting.has_pattern) return true;
+    const bool *known = map_get(&counting.verdicts, symbol);
+    if (known) return *known;
+    Arena *arena = &counting.total.arena;
+    bool matches =
+        regexec(&counting.pattern, spelled(arena, kernel_spell, symbol).data, 0, NULL, 0) == 0;
+    map_put(&counting.verdicts, arena_str(arena, symbol),
+            arena_copy(arena, &matches, sizeof matches));
+    return matches;
 }
 
 void counters_note_obstacle(const char *obstacle) {
     counting.obstacle = obstacle;
 }
 
-static void add_number(json_t *object, const char *key, const json_t *amount) {
-    json_object_set_new(object, key,
-                        json_is_integer(amount)
-                            ? json_integer(json_get_int(object, key) + json_integer_value(amount))
-                            : json_real(json_get_number(object, key) + json_number_value(amount)));
-}
-
-static void add_counts(json_t *sum, const json_t *more) {
-    const char *key;
-    json_t *amount;
-    json_object_foreach (json_object_get(more, "counters"), key, amount)
-        add_number(json_object_get(sum, "counters"), key, amount);
-}
-
-static void add_line(json_t *lines, json_t *more) {
-    size_t index;
-    json_t *line;
-    json_array_foreach (lines, index, line) {
-        if (json_get_int(line, "line") != json_get_int(more, "line") ||
-            !str_equal(json_get_str(line, "file"), json_get_str(more, "file")))
-            continue;
-        add_counts(line, more);
-        return;
-    }
-    json_array_append(lines, more);
-}
-
-void counters_add(json_t *sum, const json_t *more) {
-    add_number(sum, "calls", json_object_get(more, "calls"));
-    add_counts(sum, more);
-    size_t index;
-    json_t *line;
-    json_array_foreach (json_object_get(more, "lines"), index, line)
-        add_line(json_object_get(sum, "lines"), line);
-}
-
-void counters_open(const json_t *request) {
-    counting.kernels = json_get_bool(request, "counters") ? json_object() : NULL;
+void counters_open(const ProfileRequest *request) {
+    counting.is_open = request->with_counters;
     counting.obstacle = NULL;
-    Str pattern = json_get_str(request, "kernel");
-    if (counting.kernels && pattern.len &&
-        regcomp(&counting.pattern, pattern.data, REG_EXTENDED | REG_NOSUB) == 0)
-        counting.wanted = json_object();
+    counting.has_pattern = request->kernel_pattern.len > 0;
+    if (counting.has_pattern &&
+        regcomp(&counting.pattern, request->kernel_pattern.data, REG_EXTENDED | REG_NOSUB) != 0) {
+        counting.is_open = counting.has_pattern = false;
+        worker_fail(FAILURE_PROTOCOL, "the worker was sent a bad pattern for --kernel");
+    }
 }
 
 bool counters_are_open(void) {
-    return counting.kernels != NULL;
+    return counting.is_open;
 }
 
 void counters_resume(void) {
-    if (!counting.kernels) return;
+    if (!counting.is_open) return;
     const CounterSource *source = worker_on_gpu() ? &counters_from_cupti : &counters_from_executor;
     if (counting.running) { // what came before cudaProfilerStart does not count
-        json_decref(counting.running->stop());
+        counting.running->stop();
+        kernel_counts_free(&counting.stretch);
         counting.obstacle = NULL;
     }
-    const char *obstacle = source->start();
+    const char *obstacle = source->start(&counting.stretch);
     if (obstacle) counting.obstacle = obstacle;
     counting.running = obstacle ? NULL : source;
 }
 
-void counters_pause(void) {
-    if (!counting.running) return;
-    json_t *kernels = counting.running->stop(), *kernel;
-    counting.running = NULL;
-    size_t index;
-    json_array_foreach (kernels, index, kernel) {
-        const char *name = json_get_str(kernel, "name").data;
-        json_t *sum = json_object_get(counting.kernels, name);
-        if (sum)
-            counters_add(sum, kernel);
-        else if (counters_wanted(name))
-            json_object_set(counting.kernels, name, kernel);
+static void merge_line(CountedKernel *sum, CountedLine more) {
+    vec_each (line, &sum->lines) {
+        if (line->number != more.number || !str_equal(line->file, more.file)) continue;
+        counts_merge(&line->counts, &more.counts);
+        return;
     }
-    json_decref(kernels);
+    more.file = arena_str(&counting.total.arena, more.file);
+    list_push(&counting.total.arena, &sum->lines, more);
 }
 
-void counters_close(json_t *reply) {
-    if (!counting.kernels) return;
-    json_t *list = json_array(), *kernel;
-    const char *name;
-    json_object_foreach (counting.kernels, name, kernel) {
-        Buf signature = {0};
-        symbol_demangle(&signature, str_from(name));
-        json_object_set_new(kernel, "signature", json_text(buf_str(&signature)));
-        json_array_append(list, kernel);
-        buf_free(&signature);
+static void merge_kernel(const CountedKernel *more) {
+    CountedKernel *sum = kernel_counts_get(&counting.total, more->symbol);
+    sum->calls += more->calls;
+    counts_merge(&sum->counts, &more->counts);
+    vec_each (line, &more->lines)
+        merge_line(sum, *line);
+    if (more->launch.blocks > sum->launch.blocks) sum->launch = more->launch;
+}
+
+void counters_pause(void) {
+    if (!counting.running) return;
+    counting.running->stop();
+    counting.running = NULL;
+    vec_each (kernel, &counting.stretch.kernels)
+        if (counters_wanted((*kernel)->symbol)) merge_kernel(*kernel);
+    kernel_counts_free(&counting.stretch);
+}
+
+void counters_close(Arena *arena, Profile *profile) {
+    if (!counting.is_open) return;
+    profile->with_counters = true;
+    if (counting.obstacle)
+        profile->counters_obstacle = arena_str(arena, str_from(counting.obstacle));
+    if (worker_on_gpu()) profile->peaks = device_peaks();
+    vec_each (each, &counting.total.kernels) {
+        CountedKernel kernel = **each;
+        kernel.name = spelled(arena, kernel_spell, kernel.symbol);
+        kernel.signature = spelled(arena, symbol_demangle, kernel.symbol);
+        list_push(arena, &profile->counted, kernel);
     }
-    json_object_update_new(
-        reply, json_pack("{so ss*}", "counted", list, "counters_obstacle", counting.obstacle));
-    Peaks peaks = device_peaks();
-    if (worker_on_gpu())
-        json_object_set_new(reply, "peaks",
-                            json_pack("{sf sf sf}", "bandwidth", peaks.bandwidth, "flops",
-                                      peaks.flops, "cache", peaks.cache));
-    json_decref(counting.kernels);
-    if (counting.wanted) regfree(&counting.pattern);
-    json_decref(counting.wanted);
-    counting.kernels = counting.wanted = NULL;
+    arena_adopt(arena, &counting.total.arena);
+    kernel_counts_free(&counting.total);
+    map_free(&counting.verdicts);
+    if (counting.has_pattern) regfree(&counting.pattern);
+    counting.is_open = counting.has_pattern = false;
 }

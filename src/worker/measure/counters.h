@@ -1,35 +1,37 @@
-// Counts of what kernels did, in one shape for both devices: a JSON array with, for each kernel,
-//
-//   {"name": mangled, "calls": N, "counters": {...}, "lines": [{"file", "line", "counters"}]}
-//
-// Every counter is a sum over the N launches, so two such lists add up. Only the executor gives
-// "lines", and only a GPU gives "launch", the attributes of the launch with the most blocks.
-// docs/counters.md lists the counters.
+// Counts of what kernels did, in one shape for both devices (protocol/profile.h).
 #pragma once
 
-#include "base/json.h"
+#include "base/map.h"
+#include "protocol/profile.h"
 #include "worker/measure/trace.h"
+
+// Empty when zeroed.
+typedef struct {
+    Arena arena;                   // holds the kernels and all that they point to
+    List(CountedKernel *) kernels; // in the order of their first launches
+    Map by_symbol;
+} KernelCounts;
+
+// Finds a kernel, or adds it with nothing but its symbol.
+CountedKernel *kernel_counts_get(KernelCounts *counts, Str symbol);
 
 // Where counts come from. A source is started and stopped on an idle device, perhaps many times.
 typedef struct {
-    // NULL, or text that says why nothing can be counted; `stop` is then not called.
-    const char *(*start)(void);
-    // The counts since `start`, as a new reference.
-    json_t *(*stop)(void);
+    // Adds to `counts` until it is stopped. Returns NULL, or text that says why nothing can be
+    // counted; `stop` is then not called.
+    const char *(*start)(KernelCounts *counts);
+    void (*stop)(void);
 } CounterSource;
 
 extern const CounterSource counters_from_cupti, counters_from_executor;
 
 // For sources that pay for each kernel. What they count needlessly is dropped.
-bool counters_wanted(const char *mangled);
+bool counters_wanted(Str symbol);
 // For a source that fails after its start. The text must last until counters_close.
 void counters_note_obstacle(const char *obstacle);
-// Adds the calls, counters and lines of one kernel's entry to another's.
-void counters_add(json_t *sum, const json_t *more);
 
-// For %profile, before its trace starts. The others do nothing unless `request` had "counters", and
-// "kernel" there is a regular expression that selects kernels.
-void counters_open(const json_t *request);
+// For %profile, before its trace starts. The others do nothing unless it asks for counters.
+void counters_open(const ProfileRequest *request);
 bool counters_are_open(void);
 // Counting happens between these two.
 void counters_resume(void);
@@ -37,6 +39,5 @@ void counters_pause(void);
 // Rewrites the trace of the stretch just paused as if each launch had run once. Returns the
 // nanoseconds by which it became shorter.
 uint64_t counters_cut_replays(Trace *trace);
-// Adds to `reply` the list, as "counted" and with each "signature", a GPU's "peaks", and any
-// "counters_obstacle".
-void counters_close(json_t *reply);
+// Fills in the profile's members for counters, in `arena`.
+void counters_close(Arena *arena, Profile *profile);

@@ -3,6 +3,7 @@ measure_sources = files(
   'counters.c',
   'counters_executor.c',
   'counters_cupti.c',
+  'counters_metrics.c',
   'device.c',
   'gpu_timer.c',
   'instruments.c',
@@ -13,5 +14,6 @@ measure_sources = files(
   'trace.c',
   'trace_cupti.c',
   'trace_executor.c',
+  'trace_records.c',
   'trace_send.c',
 )

@@ -1,12 +1,10 @@
 // The instrument behind %profile: one traced run, summed into rows here so that the reply stays
 // small however long the trace is. The events themselves are attached to the job, for the timeline.
-//
-// The reply has "wall" and "busy" in seconds, "dropped", "narrowed", the "obstacle" if device work
-// could not be traced, and the lists "kernels", "transfers" and "ranges", each by falling time.
-// "events" counts the attached ones, and "thread" is the one that ran the code.
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/statistics.h"
+#include "base/utf8.h"
+#include "protocol/spelling.h"
 #include "worker/measure/counters.h"
 #include "worker/measure/device.h"
 #include "worker/measure/instruments.h"
@@ -21,7 +19,8 @@ enum { MAX_ROWS = 10000 };
 typedef struct {
     const TraceEvent *first;
     Moments seconds;
-    double total, bytes, device_seconds;
+    double total, device_seconds;
+    uint64_t bytes;
     bool shapes_differ;
 } Row;
 
@@ -43,9 +42,9 @@ typedef struct {
     uint64_t origin, stretch_start;
     double wall;
     Trace trace;
-} Profile;
+} ProfileRun;
 
-static Profile current;
+static ProfileRun current;
 
 static int by_issue(const void *left, const void *right) {
     const Issue *a = left, *b = right;
@@ -95,7 +94,7 @@ static void add_to_row(Row *row, const TraceEvent *event, const Issues *issues) 
                           work_issued_before(issues, event->thread, event->start);
         row->device_seconds += (double)inside * 1e-9;
     } else {
-        row->bytes += (double)event->transfer.bytes;
+        row->bytes += event->transfer.bytes;
     }
 }
 
@@ -129,53 +128,58 @@ static Rows sum_rows(const Trace *trace, Arena *arena) {
     return rows;
 }
 
-static json_t *dimensions(const Row *row, const uint32_t sizes[3]) {
-    if (row->shapes_differ) return json_null();
-    return json_pack("[III]", (json_int_t)sizes[0], (json_int_t)sizes[1], (json_int_t)sizes[2]);
+static Str shown_name(const TraceEvent *event, Arena *arena) {
+    Buf name = {0};
+    if (event->kind == TRACE_KERNEL)
+        kernel_spell(&name, str_from(event->name));
+    else
+        utf8_repair(&name, str_from(event->name));
+    Str kept = arena_str(arena, buf_str(&name));
+    buf_free(&name);
+    return kept;
 }
 
-// Returns the list that the row belongs to.
-static const char *describe_row(const Row *row, json_t *object) {
-    const TraceEvent *first = row->first;
-    json_object_update_new(object,
-                           json_pack("{so sI sf sf sf}", "name", json_text(str_from(first->name)),
-                                     "calls", (json_int_t)row->seconds.count, "time", row->total,
-                                     "min", row->seconds.min, "max", row->seconds.max));
+// `counted` leads from a symbol to its item of the profile's list.
+static void add_row(Profile *profile, const Row *sum, const Map *counted, Arena *arena) {
+    const TraceEvent *first = sum->first;
+    ProfileRows *rows = first->kind == TRACE_KERNEL  ? &profile->kernels
+                        : first->kind == TRACE_RANGE ? &profile->ranges
+                                                     : &profile->transfers;
+    if (rows->len == MAX_ROWS) {
+        profile->dropped += sum->seconds.count;
+        return;
+    }
+    ProfileRow row = {.name = shown_name(first, arena),
+                      .calls = sum->seconds.count,
+                      .seconds = sum->total,
+                      .min = sum->seconds.min,
+                      .max = sum->seconds.max};
     if (first->kind == TRACE_KERNEL) {
-        json_object_set_new(object, "grid", dimensions(row, first->kernel.grid));
-        json_object_set_new(object, "block", dimensions(row, first->kernel.block));
-        return "kernels";
+        const CountedKernel *counts = map_get(counted, str_from(first->name));
+        row.kernel.counted = counts ? (int)(counts - profile->counted.items) : NOT_COUNTED;
+        row.kernel.shapes_differ = sum->shapes_differ;
+        memcpy(row.kernel.grid, first->kernel.grid, sizeof row.kernel.grid);
+        memcpy(row.kernel.block, first->kernel.block, sizeof row.kernel.block);
+    } else if (first->kind == TRACE_RANGE) {
+        row.range.device_seconds = sum->device_seconds;
+    } else {
+        row.transfer.bytes = sum->bytes;
+        row.transfer.host_memory = first->transfer.host_memory;
     }
-    if (first->kind == TRACE_RANGE) {
-        json_object_set_new(object, "device_time",
-                            current.obstacle ? json_null() : json_real(row->device_seconds));
-        return "ranges";
-    }
-    json_object_update_new(object, json_pack("{sI ss?}", "bytes", (json_int_t)row->bytes,
-                                             "host_memory", first->transfer.host_memory));
-    return "transfers";
+    list_push(arena, rows, row);
 }
 
-static json_t *summarize(const Trace *trace, double wall) {
-    json_t *reply = json_pack("{sf sf sI ss* s[] s[] s[]}", "wall", wall, "busy",
-                              trace_busy_seconds(trace), "dropped", (json_int_t)trace->dropped,
-                              "obstacle", current.obstacle, "kernels", "transfers", "ranges");
-    Arena arena = {0};
-    Rows rows = sum_rows(trace, &arena);
-    json_int_t omitted = 0;
-    vec_each (row, &rows) {
-        json_t *object = json_object();
-        json_t *list = json_object_get(reply, describe_row(*row, object));
-        if (json_array_size(list) < MAX_ROWS)
-            json_array_append(list, object);
-        else
-            omitted += (json_int_t)(*row)->seconds.count;
-        json_decref(object);
-    }
-    json_object_set_new(reply, "dropped", json_integer((json_int_t)trace->dropped + omitted));
+static void add_rows(Profile *profile, const Trace *trace, Arena *arena) {
+    Map counted = {0};
+    vec_each (kernel, &profile->counted)
+        map_put(&counted, kernel->symbol, kernel);
+    Arena scratch = {0};
+    Rows rows = sum_rows(trace, &scratch);
+    vec_each (row, &rows)
+        add_row(profile, *row, &counted, arena);
     vec_free(&rows);
-    arena_free(&arena);
-    return reply;
+    arena_free(&scratch);
+    map_free(&counted);
 }
 
 static void begin_stretch(void) {
@@ -235,37 +239,33 @@ cudaError_t profile_stop(void) {
     return RUNTIME(cudaProfilerStop)();
 }
 
-static json_t *finish(void) {
-    if (!current.running) return NULL;
+static void finish(Arena *arena, Measurement *measurement) {
+    if (!current.running) return;
     end_stretch();
-    json_t *reply = summarize(&current.trace, current.wall);
-    json_object_set_new(reply, "narrowed", json_boolean(current.narrowed));
-    json_object_set_new(reply, "events", json_integer((json_int_t)current.trace.events.len));
-    json_object_set_new(reply, "thread", json_integer(gettid()));
+    Profile profile = {.wall = current.wall,
+                       .busy = trace_busy_seconds(&current.trace),
+                       .is_narrowed = current.narrowed,
+                       .obstacle = str_from(current.obstacle ? current.obstacle : ""),
+                       .dropped = current.trace.dropped,
+                       .event_count = current.trace.events.len,
+                       .thread = (uint32_t)gettid()};
+    counters_close(arena, &profile);
+    add_rows(&profile, &current.trace, arena);
     trace_send(&current.trace, current.origin);
     vec_free(&current.trace.events);
-    counters_close(reply);
     current.running = false;
     trace_stop();
-    return reply;
+    *measurement = (Measurement){INSTRUMENT_PROFILE, .profile = profile};
 }
 
-static void conclude(Arena *arena, Measurement *measurement) {
-    json_t *reply = finish();
-    if (reply)
-        *measurement = (Measurement){INSTRUMENT_PROFILE, .profile = interim_dump(arena, reply)};
-}
-
-static void measure(const MeasureRequest *asked, const Subject *subject, Arena *arena,
+static void measure(const MeasureRequest *request, const Subject *subject, Arena *arena,
                     Measurement *measurement) {
-    json_t *request = interim_load(asked->profile);
-    counters_open(request);
-    current = (Profile){.running = true, .obstacle = trace_start(TRACE_EVERYTHING)};
+    counters_open(&request->profile);
+    current = (ProfileRun){.running = true, .obstacle = trace_start(TRACE_EVERYTHING)};
     begin_stretch();
     subject->run(1);
     device_wait();
-    conclude(arena, measurement);
-    json_decref(request);
+    finish(arena, measurement);
 }
 
-const Instrument instrument_profile = {measure, conclude};
+const Instrument instrument_profile = {measure, finish};

@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/str.h"
 #include "protocol/activity.h"
+#include "protocol/profile.h"
 
 typedef struct {
     TraceKind kind;
@@ -21,7 +22,7 @@ typedef struct {
         } kernel;
         struct {
             uint64_t bytes;
-            const char *host_memory; // a literal: "pageable", "pinned" or "managed"; or NULL
+            HostMemory host_memory;
         } transfer;
         uint32_t color; // of a range or mark, as ARGB; 0 for none
     };

@@ -3,11 +3,9 @@
 #include "worker/measure/counters.h"
 #include "worker/measure/device.h"
 #include "worker/measure/managed.h"
-#include "worker/measure/trace.h"
+#include "worker/measure/trace_records.h"
 
-#include <cupti.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
 enum { BUFFER_SIZE = 64 << 10 };
 
@@ -48,108 +46,11 @@ static bool load(void) {
     return cupti.loaded;
 }
 
-// The fields that all records of device work have, under the same names.
-#define DEVICE_WORK(record, event_kind, event_name)                                                \
-    .kind = (event_kind), .name = (event_name), .start = (record)->start, .end = (record)->end,    \
-    .stream = (record)->streamId, .correlation = (record)->correlationId,                          \
-    .in_graph = (record)->graphId != 0
-
-static TraceEvent kernel_event(const CUpti_ActivityKernel10 *record) {
-    return (TraceEvent){DEVICE_WORK(record, TRACE_KERNEL, record->name),
-                        .kernel = {{record->gridX, record->gridY, record->gridZ},
-                                   {record->blockX, record->blockY, record->blockZ}}};
-}
-
-static const char *host_memory_name(uint8_t kind) {
-    switch (kind) {
-    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE: return "pageable";
-    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED: return "pinned";
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC: return "managed";
-    default: return NULL;
-    }
-}
-
-static TraceEvent copy_event(const CUpti_ActivityMemcpy6 *record) {
-    const char *direction = "device to device", *memory = NULL;
-    switch (record->copyKind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-        direction = "host to device";
-        memory = host_memory_name(record->srcKind);
-        break;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-        direction = "device to host";
-        memory = host_memory_name(record->dstKind);
-        break;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: direction = "host to host"; break;
-    default: break;
-    }
-    return (TraceEvent){DEVICE_WORK(record, TRACE_COPY, direction),
-                        .transfer = {record->bytes, memory}};
-}
-
-static TraceEvent peer_copy_event(const CUpti_ActivityMemcpyPtoP4 *record) {
-    return (TraceEvent){DEVICE_WORK(record, TRACE_COPY, "peer to peer"),
-                        .transfer.bytes = record->bytes};
-}
-
-static TraceEvent memset_event(const CUpti_ActivityMemset4 *record) {
-    return (TraceEvent){DEVICE_WORK(record, TRACE_MEMSET, "memset"),
-                        .transfer.bytes = record->bytes};
-}
-
-static TraceEvent migration_event(const CUpti_ActivityUnifiedMemoryCounter3 *record) {
-    bool to_host =
-        record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
-    return (TraceEvent){.kind = TRACE_MIGRATION,
-                        .name = to_host ? "migration to host" : "migration to device",
-                        .start = record->start,
-                        .end = record->end,
-                        .transfer = {record->value, "managed"}};
-}
-
-// As the user wrote it: "cudaMemcpy_ptds_v7000" is "cudaMemcpy". The result lasts until the next.
-static const char *call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    static _Thread_local char name[96];
-    const char *full = NULL;
-    cupti.cuptiGetCallbackName(domain, id, &full);
-    if (!full) return "(unknown call)";
-    full += strspn(full, "_");
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(full, "_"), full);
-    return name;
-}
-
-static TraceEvent call_event(const CUpti_ActivityAPI *record, CUpti_CallbackDomain domain) {
-    return (TraceEvent){.kind = TRACE_CALL,
-                        .name = call_name(domain, record->cbid),
-                        .start = record->start,
-                        .end = record->end,
-                        .thread = record->threadId,
-                        .correlation = record->correlationId};
-}
-
-static void add_record(const CUpti_Activity *activity) {
-    const void *record = activity;
+static void add_record(const CUpti_Activity *record) {
     TraceEvent event;
-    switch (activity->kind) {
-    case CUPTI_ACTIVITY_KIND_KERNEL:
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: event = kernel_event(record); break;
-    case CUPTI_ACTIVITY_KIND_MEMCPY: event = copy_event(record); break;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2: event = peer_copy_event(record); break;
-    case CUPTI_ACTIVITY_KIND_MEMSET: event = memset_event(record); break;
-    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER: event = migration_event(record); break;
-    case CUPTI_ACTIVITY_KIND_RUNTIME:
-        event = call_event(record, CUPTI_CB_DOMAIN_RUNTIME_API);
-        break;
-    case CUPTI_ACTIVITY_KIND_DRIVER: event = call_event(record, CUPTI_CB_DOMAIN_DRIVER_API); break;
-    default: return;
-    }
-    if (event.start && event.end >= event.start)
-        trace_add(event);
-    else if (trace_is_device_work(&event))
-        trace_add_dropped(1); // it has not ended, or CUPTI had no device memory to time it
+    RecordOutcome outcome = trace_read_record(record, cupti.cuptiGetCallbackName, &event);
+    if (outcome == RECORD_READ) trace_add(event);
+    if (outcome == RECORD_UNTIMED) trace_add_dropped(1);
 }
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {

@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 // Managed memory counts as the device's, as it does in a GPU's trace.
-static const char *host_memory_name(CpuMemory memory) {
-    return memory == CPU_MEMORY_PAGEABLE ? "pageable"
-           : memory == CPU_MEMORY_PINNED ? "pinned"
-                                         : NULL;
+static HostMemory host_memory(CpuMemory memory) {
+    return memory == CPU_MEMORY_PAGEABLE ? HOST_MEMORY_PAGEABLE
+           : memory == CPU_MEMORY_PINNED ? HOST_MEMORY_PINNED
+                                         : HOST_MEMORY_NONE;
 }
 
 static void describe_copy(TraceEvent *event, const CpuActivity *activity) {
-    const char *from = host_memory_name(activity->from), *to = host_memory_name(activity->to);
+    HostMemory from = host_memory(activity->from), to = host_memory(activity->to);
     event->kind = TRACE_COPY;
     event->name = from ? (to ? "host to host" : "host to device")
                        : (to ? "device to host" : "device to device");

@@ -39,9 +39,8 @@ static Activity activity_of(const TraceEvent *event, uint64_t origin, Names *nam
     if (event->kind == TRACE_KERNEL) {
         memcpy(&activity.kernel, &event->kernel, sizeof activity.kernel);
     } else if (trace_is_device_work(event)) {
-        const char *memory = event->transfer.host_memory;
         activity.bytes = event->transfer.bytes;
-        activity.pageable = memory && strcmp(memory, "pageable") == 0;
+        activity.pageable = event->transfer.host_memory == HOST_MEMORY_PAGEABLE;
     } else {
         activity.color = event->color;
     }

@@ -1,7 +1,8 @@
 // The advice that follows from time alone. Each rule speaks only when its fault costs a fair share
 // of the run, so a sound program hears nothing.
-#include "render/page.h"
-#include "render/timeline.h"
+#include "analysis/format.h"
+#include "analysis/timeline.h"
+#include "base/utf8.h"
 
 #include <math.h>
 
@@ -27,11 +28,12 @@ typedef struct {
     const Timeline *timeline;
     Vec(Pause) pauses;
     uint64_t paused, host_worked; // all pauses, and their part outside CUDA calls
-    json_t *sentences;
+    Arena *arena;
+    StrList sentences;
 } Review;
 
 static void say(Review *review, Buf *sentence) {
-    json_array_append_new(review->sentences, json_text(buf_str(sentence)));
+    list_push(review->arena, &review->sentences, arena_str(review->arena, buf_str(sentence)));
     buf_free(sentence);
 }
 
@@ -47,7 +49,7 @@ static void add_cost(Buf *out, const Timeline *timeline, uint64_t nanoseconds) {
 }
 
 static void add_name(Buf *out, const Timeline *timeline, size_t index) {
-    page_shorten(out, str_from(timeline->names.items[index]), SHOWN_NAME);
+    utf8_shorten(out, str_from(timeline->names.items[index]), SHOWN_NAME);
 }
 
 static bool is_share(uint64_t part, double share, uint64_t whole) {
@@ -242,8 +244,8 @@ static void review_launches(Review *review) {
     say(review, &text);
 }
 
-json_t *timeline_advice(const Timeline *timeline) {
-    Review review = {.timeline = timeline, .sentences = json_array()};
+StrList timeline_advice(const Timeline *timeline, Arena *arena) {
+    Review review = {.timeline = timeline, .arena = arena};
     find_pauses(&review);
     review.host_worked = review.paused - paused_in_calls(&review);
     review_idle_device(&review);

@@ -1,8 +1,9 @@
 // Advice from counters. Each rule looks at one kernel, and speaks only when the fault is both clear
 // and a good part of what that kernel does. docs/counters.md gives the thresholds.
+#include "analysis/counters.h"
 #include "analysis/format.h"
+#include "base/alloc.h"
 #include "base/utf8.h"
-#include "render/counters.h"
 
 #include <math.h>
 
@@ -15,63 +16,65 @@ enum { FEW_BLOCKS = 32, BUSY_BLOCK_REQUESTS = 1024 };
 static const double SHORTEST_SECONDS = 10e-6;
 
 // Appends what is wrong, to follow the kernel's name; or nothing.
-typedef void Rule(Buf *out, const json_t *row, bool on_gpu);
+typedef void Rule(Buf *out, const CountedRow *row, bool on_gpu);
 
-static double global_requests(const json_t *row) {
-    return counter(row, "global_load_requests") + counter(row, "global_store_requests");
+static double counter(const CountedRow *row, Counter which) {
+    return row->kernel->counts.value[which];
 }
 
-static double shared_requests(const json_t *row) {
-    return counter(row, "shared_load_requests") + counter(row, "shared_store_requests");
+static double global_requests(const CountedRow *row) {
+    return counter(row, COUNTER_GLOBAL_LOAD_REQUESTS) + counter(row, COUNTER_GLOBAL_STORE_REQUESTS);
 }
 
-static double attribute(const json_t *row, const char *key) {
-    return json_get_number(json_object_get(row, "launch"), key);
+static double shared_requests(const CountedRow *row) {
+    return counter(row, COUNTER_SHARED_LOAD_REQUESTS) + counter(row, COUNTER_SHARED_STORE_REQUESTS);
 }
 
-static bool is_brief(const json_t *row) {
-    return json_get_number(row, "max") < SHORTEST_SECONDS;
+static bool is_brief(const CountedRow *row) {
+    return row->times->max < SHORTEST_SECONDS;
 }
 
-static void uncoalesced_access(Buf *out, const json_t *row, bool on_gpu) {
+static void uncoalesced_access(Buf *out, const CountedRow *row, bool on_gpu) {
     (void)on_gpu;
-    static const char *const kinds[] = {"load", "store"};
-    double all = counter(row, "global_load_sectors") + counter(row, "global_store_sectors");
-    for (size_t i = 0; i < countof(kinds); i++) {
-        double requests = counter(row, format_short("global_%s_requests", kinds[i]).text);
-        double sectors = counter(row, format_short("global_%s_sectors", kinds[i]).text);
-        double bytes = counter(row, format_short("global_%s_bytes", kinds[i]).text);
+    double all =
+        counter(row, COUNTER_GLOBAL_LOAD_SECTORS) + counter(row, COUNTER_GLOBAL_STORE_SECTORS);
+    for (size_t i = 0; i < ACCESS_KINDS; i++) {
+        const AccessCounters *access = &access_counters[i];
+        double requests = counter(row, access->global_requests);
+        double sectors = counter(row, access->global_sectors);
+        double bytes = counter(row, access->global_bytes);
         double needed = fmax(requests * COALESCED_SECTORS, bytes / SECTOR_BYTES);
         if (requests < FEWEST_REQUESTS || sectors < 1.9 * needed || sectors - needed < all / 5)
             continue;
         buf_printf(out, "%s %ss take %.1f sectors a request where %.0f would do",
-                   out->len ? ", and" : "uncoalesced access. Global", kinds[i], sectors / requests,
-                   needed / requests);
+                   out->len ? ", and" : "uncoalesced access. Global", access->name,
+                   sectors / requests, needed / requests);
     }
     if (out->len) buf_puts(out, ". Let neighbouring threads use neighbouring addresses.");
 }
 
-static void bank_conflicts(Buf *out, const json_t *row, bool on_gpu) {
+static void bank_conflicts(Buf *out, const CountedRow *row, bool on_gpu) {
     (void)on_gpu;
-    double loads = counter(row, "shared_load_bank_conflicts");
-    double stores = counter(row, "shared_store_bank_conflicts");
+    double loads = counter(row, COUNTER_SHARED_LOAD_BANK_CONFLICTS);
+    double stores = counter(row, COUNTER_SHARED_STORE_BANK_CONFLICTS);
     if (shared_requests(row) < FEWEST_REQUESTS || loads + stores < 0.45 * shared_requests(row))
         return;
-    const char *worse = loads >= stores ? "load" : "store";
-    double requests = counter(row, format_short("shared_%s_requests", worse).text);
+    const AccessCounters *worse = &access_counters[loads >= stores ? ACCESS_LOAD : ACCESS_STORE];
+    double requests = counter(row, worse->shared_requests);
     buf_printf(out,
                "bank conflicts. Shared-memory %ss take %.1f extra passes a request. Pad each row "
                "of the array by one element, or let neighbouring threads use neighbouring words.",
-               worse, fmax(loads, stores) / fmax(requests, 1));
+               worse->name, fmax(loads, stores) / fmax(requests, 1));
 }
 
 // A GPU does not count collisions, but they show as one slice of L2 doing the others' share.
-static void global_contention(Buf *out, const json_t *row, bool on_gpu) {
-    double atomics = counter(row, "global_atomic_requests");
-    double busiest = counter(row, "busiest_atomic_unit"), mean = counter(row, "mean_atomic_unit");
-    double collisions = counter(row, "global_atomic_collisions");
+static void global_contention(Buf *out, const CountedRow *row, bool on_gpu) {
+    double atomics = counter(row, COUNTER_GLOBAL_ATOMIC_REQUESTS);
+    double busiest = counter(row, COUNTER_BUSIEST_ATOMIC_UNIT),
+           mean = counter(row, COUNTER_MEAN_ATOMIC_UNIT);
+    double collisions = counter(row, COUNTER_GLOBAL_ATOMIC_COLLISIONS);
     if (atomics < FEWEST_REQUESTS || atomics < global_requests(row) / 4) return;
-    if (counter(row, "shared_atomic_requests") >= atomics) return; // it has taken the advice
+    if (counter(row, COUNTER_SHARED_ATOMIC_REQUESTS) >= atomics) return; // it has taken the advice
     if (on_gpu ? is_brief(row) || busiest < 0.2 || busiest < 3 * mean : collisions < atomics / 2)
         return;
     buf_printf(out, "atomic contention. Its %s global atomic requests ",
@@ -85,10 +88,10 @@ static void global_contention(Buf *out, const json_t *row, bool on_gpu) {
     buf_puts(out, ". Add up in shared memory first, and then once for each block.");
 }
 
-static void shared_contention(Buf *out, const json_t *row, bool on_gpu) {
+static void shared_contention(Buf *out, const CountedRow *row, bool on_gpu) {
     (void)on_gpu;
-    double atomics = counter(row, "shared_atomic_requests");
-    double collisions = counter(row, "shared_atomic_collisions");
+    double atomics = counter(row, COUNTER_SHARED_ATOMIC_REQUESTS);
+    double collisions = counter(row, COUNTER_SHARED_ATOMIC_COLLISIONS);
     if (atomics < FEWEST_REQUESTS || atomics < global_requests(row) / 4 ||
         collisions < 16 * atomics)
         return;
@@ -98,20 +101,19 @@ static void shared_contention(Buf *out, const json_t *row, bool on_gpu) {
                collisions / atomics);
 }
 
-static void too_few_blocks(Buf *out, const json_t *row, bool on_gpu) {
-    double blocks = attribute(row, "blocks"), processors = attribute(row, "multiprocessors");
+static void too_few_blocks(Buf *out, const CountedRow *row, bool on_gpu) {
+    const LaunchAttributes *launch = &row->kernel->launch;
+    double blocks = (double)launch->blocks, processors = launch->multiprocessors;
     if (on_gpu) {
         if (is_brief(row) || blocks >= 0.75 * processors) return;
         buf_printf(out,
                    "too few blocks. A grid of %.0f leaves %.0f of the %.0f multiprocessors idle",
                    blocks, processors - blocks, processors);
     } else {
-        const json_t *grid = json_object_get(row, "grid");
-        blocks = 1;
-        for (size_t axis = 0; axis < 3; axis++)
-            blocks *= json_number_value(json_array_get(grid, axis));
-        double launched = blocks * json_get_number(row, "counted_calls");
-        if (blocks == 0 || blocks >= FEW_BLOCKS ||
+        const uint32_t *grid = row->times->kernel.grid;
+        blocks = (double)grid[0] * grid[1] * grid[2];
+        double launched = blocks * (double)row->kernel->calls;
+        if (row->times->kernel.shapes_differ || blocks >= FEW_BLOCKS ||
             global_requests(row) < BUSY_BLOCK_REQUESTS * launched)
             return;
         buf_printf(out,
@@ -121,30 +123,31 @@ static void too_few_blocks(Buf *out, const json_t *row, bool on_gpu) {
     buf_puts(out, ". Spread the work over more blocks.");
 }
 
-static void low_occupancy(Buf *out, const json_t *row, bool on_gpu) {
-    double room = attribute(row, "resident_blocks") * attribute(row, "multiprocessors");
-    double use = fmax(counter(row, "memory_throughput"), counter(row, "compute_throughput"));
-    if (!on_gpu || is_brief(row) || room == 0 || attribute(row, "blocks") <= room ||
-        attribute(row, "occupancy") > 0.5 || use >= 0.6)
+static void low_occupancy(Buf *out, const CountedRow *row, bool on_gpu) {
+    const LaunchAttributes *launch = &row->kernel->launch;
+    double room = (double)launch->resident_blocks * launch->multiprocessors;
+    double use =
+        fmax(counter(row, COUNTER_MEMORY_THROUGHPUT), counter(row, COUNTER_COMPUTE_THROUGHPUT));
+    if (!on_gpu || is_brief(row) || room == 0 || (double)launch->blocks <= room ||
+        launch->occupancy > 0.5 || use >= 0.6)
         return;
-    Str limiter = json_get_str(json_object_get(row, "launch"), "limiter");
     buf_printf(out, "low occupancy. It can reach only %s, limited by %s",
-               format_percent(attribute(row, "occupancy")).text, limiter.data);
-    if (str_is(limiter, "registers"))
-        buf_printf(out, " (%.0f a thread). Try __launch_bounds__, or fewer live values.",
-                   attribute(row, "registers"));
-    else if (str_is(limiter, "shared memory"))
+               format_percent(launch->occupancy).text, limiter_name(launch->limiter));
+    if (launch->limiter == LIMITER_REGISTERS)
+        buf_printf(out, " (%d a thread). Try __launch_bounds__, or fewer live values.",
+                   launch->registers);
+    else if (launch->limiter == LIMITER_SHARED_MEMORY)
         buf_printf(out, " (%s bytes a block). Use less of it, or more threads a block.",
-                   format_count(attribute(row, "shared_bytes")).text);
+                   format_count(launch->shared_bytes).text);
     else
-        buf_printf(out, " (%.0f threads). Try 128 or 256.", attribute(row, "threads"));
+        buf_printf(out, " (%d threads). Try 128 or 256.", launch->threads);
 }
 
-static void spills(Buf *out, const json_t *row, bool on_gpu) {
+static void spills(Buf *out, const CountedRow *row, bool on_gpu) {
     // printf's arguments take a few bytes of local memory too.
     enum { FEWEST_UNCOUNTED_BYTES = 64 };
-    double bytes = attribute(row, "local_bytes"), requests = counter(row, "local_requests");
-    bool counted = json_get_int(row, "counted_calls") > 0;
+    double bytes = row->kernel->launch.local_bytes, requests = counter(row, COUNTER_LOCAL_REQUESTS);
+    bool counted = row->kernel->calls > 0;
     bool matters = counted ? requests >= fmax(FEWEST_REQUESTS,
                                               (global_requests(row) + shared_requests(row)) / 4)
                            : bytes >= FEWEST_UNCOUNTED_BYTES;
@@ -154,11 +157,11 @@ static void spills(Buf *out, const json_t *row, bool on_gpu) {
     buf_puts(out, ". Allow more registers, and index local arrays only by constants.");
 }
 
-static void accidental_doubles(Buf *out, const json_t *row, bool on_gpu) {
+static void accidental_doubles(Buf *out, const CountedRow *row, bool on_gpu) {
     (void)on_gpu;
-    double doubles = counter(row, "double_instructions");
-    double all = doubles + counter(row, "float_instructions");
-    Str signature = json_get_str(row, "signature");
+    double doubles = counter(row, COUNTER_DOUBLE_INSTRUCTIONS);
+    double all = doubles + counter(row, COUNTER_FLOAT_INSTRUCTIONS);
+    Str signature = row->kernel->signature;
     Str parameters = str_slice(signature, (size_t)str_find(signature, "("), signature.len);
     if (doubles < FEWEST_REQUESTS || doubles < all / 10 || !str_contains(parameters, "float") ||
         str_contains(parameters, "double"))
@@ -169,28 +172,27 @@ static void accidental_doubles(Buf *out, const json_t *row, bool on_gpu) {
                format_percent(doubles / all).text);
 }
 
-json_t *counters_advice(const json_t *rows, bool on_gpu) {
+StrList counters_advice(const CountedRows *rows, bool on_gpu, Arena *arena) {
     static Rule *const rules[] = {
         uncoalesced_access, bank_conflicts, global_contention, shared_contention, too_few_blocks,
         low_occupancy,      spills,         accidental_doubles};
-    json_t *sentences = json_array();
-    size_t said = 0, index;
-    const json_t *row;
-    json_array_foreach (rows, index, row) {
-        Str name = json_get_str(row, "name");
+    StrList sentences = {0};
+    size_t said = 0;
+    vec_each (row, rows) {
+        Str name = row->kernel->name;
         name = str_slice(name, 0, utf8_offset(name, LONGEST_NAME));
         for (size_t i = 0; i < countof(rules); i++) {
             Buf text = {0};
             rules[i](&text, row, on_gpu);
             if (text.len && said++ < MOST_SENTENCES)
-                json_array_append_new(sentences,
-                                      json_sprintf("%.*s: %s", STR_ARG(name), buf_text(&text)));
+                list_push(arena, &sentences,
+                          arena_printf(arena, "%.*s: %s", STR_ARG(name), buf_text(&text)));
             buf_free(&text);
         }
     }
     if (said > MOST_SENTENCES)
-        json_array_append_new(
-            sentences, json_sprintf("There is more to say (%zu): select kernels with --kernel.",
-                                    said - MOST_SENTENCES));
+        list_push(arena, &sentences,
+                  arena_printf(arena, "There is more to say (%zu): select kernels with --kernel.",
+                               said - MOST_SENTENCES));
     return sentences;
 }

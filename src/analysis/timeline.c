@@ -1,17 +1,35 @@
 // Checks what the worker sent, numbers the threads, and finds the range that launched each piece of
 // device work.
-#include "render/timeline.h"
+#include "analysis/timeline.h"
+
+#include "protocol/spelling.h"
 
 #include <math.h>
 
-static bool is_sound(const Timeline *timeline) {
-    for (size_t i = 0; i < timeline->count; i++) {
-        const Activity *event = &timeline->events[i];
-        if (event->kind > TRACE_MARK || event->name >= timeline->names.len ||
-            event->end < event->start || event->end > INT64_MAX)
-            return false;
+static const char *find_flaw(const Activity *event, size_t name_count) {
+    if (event->kind > TRACE_MARK) return "an event is of no known kind";
+    if (event->name >= name_count) return "an event has no name";
+    if (event->end < event->start) return "an event ends before it starts";
+    if (event->end > INT64_MAX) return "an event's time is out of range";
+    if (event->in_graph > 1 || event->pageable > 1) return "an event's flag is not 0 or 1";
+    return NULL;
+}
+
+// Takes the events and their names from `sent`. Returns NULL, or what is wrong with them.
+static const char *take_events(Timeline *timeline, Buf *sent, uint64_t count) {
+    if (count > sent->len / sizeof(Activity)) return "some are missing";
+    timeline->events = (Activity *)(void *)sent->data;
+    timeline->count = count;
+    Str names = str_slice(buf_str(sent), count * sizeof(Activity), sent->len);
+    if (names.len && names.data[names.len - 1] != '\0') return "a name is cut short";
+    while (names.len) {
+        if (timeline->names.len == count) return "there are more names than events";
+        vec_push(&timeline->names, str_copy(str_cut(&names, '\0')));
     }
-    return true;
+    const char *flaw = NULL;
+    for (size_t i = 0; i < count && !flaw; i++)
+        flaw = find_flaw(&timeline->events[i], timeline->names.len);
+    return flaw;
 }
 
 static int by_start_then_length(const void *left, const void *right) {
@@ -31,14 +49,14 @@ static void put_longer_first(Timeline *timeline) {
     }
 }
 
-static void spell_kernels(Timeline *timeline, SpellKernel *spell) {
+static void spell_kernels(Timeline *timeline) {
     bool *spelled = alloc_zeroed(timeline->names.len + 1);
     for (size_t i = 0; i < timeline->count; i++) {
         const Activity *event = &timeline->events[i];
         if (event->kind != TRACE_KERNEL || spelled[event->name]) continue;
         char **name = &timeline->names.items[event->name];
         Buf written = {0};
-        spell(&written, str_from(*name));
+        kernel_spell(&written, str_from(*name));
         free(*name);
         *name = buf_take(&written);
         spelled[event->name] = true;
@@ -93,23 +111,21 @@ static void link_ranges(Timeline *timeline) {
     }
 }
 
-Timeline timeline_read(Buf *sent, const json_t *reply, bool on_gpu, SpellKernel *spell) {
-    double wall = fmin(fmax(json_get_number(reply, "wall"), 1e-9), 1e9);
-    Timeline timeline = {.events = (Activity *)(void *)sent->data,
-                         .count = (size_t)json_get_int(reply, "events"),
-                         .length = (uint64_t)ceil(wall * 1e9),
-                         .on_gpu = on_gpu};
-    if (timeline.count > sent->len / sizeof(Activity)) timeline.count = 0;
-    Str names = str_slice(buf_str(sent), timeline.count * sizeof(Activity), sent->len);
-    while (timeline.count && names.len)
-        vec_push(&timeline.names, str_copy(str_cut(&names, '\0')));
-    if (!is_sound(&timeline)) timeline.count = 0;
-
-    put_longer_first(&timeline);
-    spell_kernels(&timeline, spell);
-    add_thread(&timeline, (uint32_t)json_get_int(reply, "thread"));
-    link_ranges(&timeline);
-    return timeline;
+bool timeline_read(Timeline *timeline, Buf *sent, const Profile *profile, bool on_gpu,
+                   Failure *failure) {
+    double wall = fmin(fmax(profile->wall, 1e-9), 1e9);
+    *timeline = (Timeline){.length = (uint64_t)ceil(wall * 1e9), .on_gpu = on_gpu};
+    const char *flaw = take_events(timeline, sent, profile->event_count);
+    if (flaw) {
+        timeline_free(timeline);
+        return failure_set(failure, FAILURE_PROTOCOL,
+                           "the worker sent a profile with malformed events: %s", flaw);
+    }
+    put_longer_first(timeline);
+    spell_kernels(timeline);
+    add_thread(timeline, profile->thread);
+    link_ranges(timeline);
+    return true;
 }
 
 void timeline_free(Timeline *timeline) {
