@@ -57,7 +57,7 @@ static void read_stub(const Elf *elf, const Elf64_Shdr *section, const Elf64_Sym
 }
 
 static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *object) {
-    const Elf64_Shdr *table = find_section(elf, ".dynsym");
+    const Elf64_Shdr *table = find_section(elf, ".dynsym"), *relocated_constants = find_section(elf, ".data.rel.ro");
     const Elf64_Sym *symbols = (const Elf64_Sym *)(elf->bytes + table->sh_offset);
     for (size_t i = 1; i < table->sh_size / sizeof *symbols; i++) {
         const Elf64_Sym *symbol = &symbols[i];
@@ -65,8 +65,11 @@ static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *ob
         if (symbol->st_shndx == SHN_UNDEF) vec_push(&object->undefined, name);
         if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= elf->section_count) continue;
         int type = ELF64_ST_TYPE(symbol->st_info);
-        if (type == STT_OBJECT && (elf->sections[symbol->st_shndx].sh_flags & SHF_WRITE))
-            vec_push(&object->writable, name);
+        const Elf64_Shdr *section = &elf->sections[symbol->st_shndx];
+        // Constants that hold addresses are in a section that only the loader writes.
+        bool is_read_only = !(section->sh_flags & SHF_WRITE) || section == relocated_constants;
+        if (type == STT_OBJECT || type == STT_TLS)
+            vec_push(&object->data, (DataSymbol){name, symbol->st_size, is_read_only});
         if (type == STT_FUNC) read_stub(elf, stubs, symbol, name, object);
     }
 }
@@ -108,5 +111,5 @@ bool object_is_complete_in_worker(Str bytes) {
 void object_free(ObjectFile *object) {
     vec_free(&object->stubs);
     vec_free(&object->undefined);
-    vec_free(&object->writable);
+    vec_free(&object->data);
 }

@@ -12,11 +12,18 @@ typedef struct {
     uint32_t parameter_bytes;
 } Stub;
 
+// A variable that it defines.
+typedef struct {
+    Str name;
+    uint64_t size;
+    bool is_read_only;
+} DataSymbol;
+
 // Points into the object's bytes. Empty when zeroed.
 typedef struct {
     Vec(Stub) stubs;
     Strs undefined;
-    Strs writable; // the data symbols that it defines
+    Vec(DataSymbol) data;
     size_t initializer_bytes;
 } ObjectFile;
 

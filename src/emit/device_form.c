@@ -39,23 +39,11 @@ static void rewrite_declaration(Rewriter *rewriter, const Declaration *declarati
         rewrite_host_member(rewriter, declaration);
 }
 
-static void keep_if_virtual(Rewriter *rewriter, const Declaration *member) {
-    // An object carries its virtual functions with it, so their bodies count as its layout.
-    bool matters = member->declarator->parameters
-                       ? declaration_is_virtual(member) || declaration_is_destructor(member)
-                       : member->specifiers->specifies & (SPECIFIES_CONST | SPECIFIES_CONSTEXPR);
-    if (matters) tokens_append(&rewriter->out, member->tokens);
-}
-
 void rewrite_for_device(Rewriter *rewriter) {
     Item *item = rewriter->item;
-    bool layout = rewriter->kind == FORM_LAYOUT;
-    rewriter->rewrite_member = layout ? keep_if_virtual : rewrite_declaration;
+    rewriter->rewrite_member = rewrite_declaration;
     if (item->kind == ITEM_TYPE) {
         rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
-    } else if (layout) {
-        if (!item->is_member && !item->is_nameless && item->kind != ITEM_DIRECTIVE)
-            tokens_append(&rewriter->out, item->tokens);
     } else if (item->kind == ITEM_FUNCTION) {
         rewrite_declaration(rewriter, &(Declaration){item->tokens, &item->specifiers,
                                                      &item->declarator, NULL, false});

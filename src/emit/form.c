@@ -3,16 +3,27 @@
 #include "emit/rewriter.h"
 
 #include "base/map.h"
+#include "emit/tokens.h"
 
-// Whether one is a copy of the other.
-static bool is_same_token(const Token *a, const Token *b) {
-    return a->text.data == b->text.data && a->offset == b->offset;
+// As in `#pragma unroll STEPS` and `#pragma omp parallel num_threads(n)`.
+static void collect_pragma_uses(Strs *uses, Map *seen, Str pragma) {
+    while (pragma.len) {
+        Str word = str_slice(pragma, 0, 0);
+        while (word.len < pragma.len && is_name_byte(pragma.data[word.len]))
+            word.len++;
+        if (word.len && !map_get(seen, word)) {
+            map_put(seen, word, seen);
+            vec_push(uses, word);
+        }
+        pragma = str_slice(pragma, word.len + 1, pragma.len);
+    }
 }
 
 static void collect_uses(Strs *uses, Map *seen, Tokens tokens, const Token *skip) {
     for (const Token *at = tokens.begin; at < tokens.end; at++) {
+        if (at->kind == TOKEN_PRAGMA) collect_pragma_uses(uses, seen, at->text);
         if (at->kind != TOKEN_WORD || token_among(at - 1, ". ->")) continue;
-        if (skip && is_same_token(at, skip)) {
+        if (skip && token_is_copy_of(at, skip)) {
             skip = NULL;
         } else if (!map_get(seen, at->text)) {
             map_put(seen, at->text, at);
@@ -49,7 +60,9 @@ const Form *item_form(Item *item, FormKind kind) {
     Form *form = &item->forms[kind];
     if (form->ready) return form;
     Rewriter rewriter = {.item = item, .kind = kind};
-    if (kind == FORM_DEVICE || kind == FORM_LAYOUT)
+    if (kind == FORM_LAYOUT)
+        rewrite_for_layout(&rewriter);
+    else if (kind == FORM_DEVICE)
         rewrite_for_device(&rewriter);
     else
         rewrite_for_host(&rewriter);
@@ -66,6 +79,19 @@ const Form *item_form(Item *item, FormKind kind) {
     collect_uses(&form->uses, &seen, form->tokens, extends ? NULL : item->declarator.name);
     map_free(&seen);
     return form;
+}
+
+void item_forget_forms(Item *item) {
+    for (FormKind kind = 0; kind < FORM_COUNT; kind++) {
+        vec_free(&item->forms[kind].uses);
+        item->forms[kind].ready = false;
+    }
+}
+
+bool form_guesses_constant(const Item *item) {
+    unsigned certain = SPECIFIES_CONSTEXPR | SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION | SPECIFIES_EXTERN | SPECIFIES_SHARED | SPECIFIES_DEVICE_STORAGE;
+    return item->kind == ITEM_CONSTANT && item->is_lasting && item->is_top_level && !item->is_member && !item_specifies(item, certain) &&
+           item->declarator.full_name.begin == item->declarator.name;
 }
 
 bool item_has_device_code(const Item *item) {
@@ -117,47 +143,6 @@ Tokens form_prototype(Item *function, FormKind kind) {
         if (!in_default) vec_push(&rewriter.out, *at);
     }
     rewriter_add(&rewriter, function->declarator.name, ";");
-    return rewriter_finish(&rewriter);
-}
-
-// In `int n = n + 1` the second n is the notebook's older one. In `sizeof *p`, `&self` and a
-// recursive std::function it is the one being declared.
-static bool means_itself(const Item *variable, const Token *mention) {
-    const Token *before = mention - 1;
-    if (token_among(before, ". -> ::")) return false;
-    if (token_is(before, "&") && token_among(before - 1, "= ( { ,")) return true;
-    while (token_among(before, "* ("))
-        before--;
-    return token_is(before, "sizeof") || tokens_find(variable->specifiers.specifiers, "function");
-}
-
-Tokens form_new_variable(Item *variable, FormKind kind, bool as_typedef) {
-    const Declarator *declarator = &variable->declarator;
-    Rewriter rewriter = {.item = variable, .kind = kind};
-    const Token *first = skip_attributes(variable->tokens.begin),
-                *type_end =
-                    declarator->initializer ? declarator->initializer : declarator->tokens.end;
-    if (!as_typedef) tokens_append(&rewriter.out, (Tokens){variable->tokens.begin, first});
-    rewriter_add(&rewriter, first, as_typedef ? "typedef" : "static");
-    rewrite_host_code(&rewriter, (Tokens){first, as_typedef ? type_end : declarator->tokens.end},
-                      false);
-    rewriter_add(&rewriter, declarator->tokens.end, ";");
-    Tokens written = rewriter_finish(&rewriter);
-
-    size_t declared = 0;
-    bool in_specifiers = true;
-    for (const Token *at = written.begin; at < written.end; at++) {
-        in_specifiers &= !is_same_token(at, declarator->name);
-        if (in_specifiers && token_among(at, "static inline register thread_local")) continue;
-        bool renamed = false;
-        for (size_t i = 0; !in_specifiers && at->kind == TOKEN_WORD && i < variable->names.len; i++)
-            renamed |= str_equal(variable->names.items[i], at->text) &&
-                       (declared++ < variable->names.len || means_itself(variable, at));
-        if (renamed)
-            rewriter_add(&rewriter, at, ABI_NEW_VARIABLE "%.*s", STR_ARG(at->text));
-        else
-            vec_push(&rewriter.out, *at);
-    }
     return rewriter_finish(&rewriter);
 }
 

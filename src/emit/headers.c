@@ -256,15 +256,3 @@ const char *headers_need_nvcc(const Unit *unit) {
     return unit_mentions(unit, device_wide) ? "device-wide CUB" : NULL;
 }
 
-bool headers_declare_function(Str name, FormKind form) {
-    static const char on_device[] =
-        "atomicAdd atomicSub atomicMin atomicMax atomicExch atomicCAS atomicAnd atomicOr atomicXor "
-        "__shfl_sync __shfl_up_sync __shfl_down_sync __shfl_xor_sync __ldg";
-    static const char on_both[] =
-        "min max rsqrt rsqrtf fmodf make_int2 make_int3 make_int4 make_uint2 make_uint3 make_uint4 "
-        "make_float2 make_float3 make_float4 make_double2 make_double3 make_uchar3 make_uchar4";
-    if (form != FORM_HOST && str_among(name, on_device)) return true;
-    for (size_t i = 0; i < countof(math_functions); i++)
-        if (str_among(name, math_functions[i][1])) return true;
-    return str_among(name, on_both);
-}

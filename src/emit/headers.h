@@ -14,7 +14,5 @@ void headers_write_device(const Unit *unit, Text *text);
 bool headers_are_stable(const Toolchain *tools, Str name);
 // False for those that only nvcc or NVRTC can read.
 bool headers_are_for_host(Str name);
-// Whether the automatic headers have a function of this name that users commonly overload.
-bool headers_declare_function(Str name, FormKind form);
 // The library in use that only nvcc can compile, such as "Thrust", or NULL.
 const char *headers_need_nvcc(const Unit *unit);

@@ -38,12 +38,11 @@ static void rewrite_launch(Rewriter *rewriter, const Token *open, size_t callee_
     vec_free(&callee);
 }
 
-// Notebook variables are references in the generated code, which decltype would give away.
-static bool asks_variable_type(const Rewriter *rewriter, const Token *at) {
-    bool in_cell_body =
-        rewriter->item->kind == ITEM_STATEMENT || rewriter->item->kind == ITEM_VARIABLE;
-    return in_cell_body && token_is(at, "decltype") && at[1].partner == 2 &&
-           !token_is(at + 2, "auto");
+// The tag leads from the static's symbol back to this definition (engine/statics.c).
+static bool needs_tag(const Rewriter *rewriter, const Token *at) {
+    const Item *item = rewriter->item;
+    return rewriter->open_blocks && item->is_lasting && item->kind != ITEM_STATEMENT &&
+           token_among(at, "static thread_local") && !token_among(at + 1, "static thread_local");
 }
 
 // Copies one token or bracketed group, and returns the token after it.
@@ -55,7 +54,9 @@ static const Token *copy_group(Rewriter *rewriter, const Token *at, const Token 
     }
     vec_push(&rewriter->out, *at);
     if (token_skip(at) == at + 1 || token_closer(at) >= end) return at + 1;
+    rewriter->open_blocks += token_is(at, "{");
     rewrite_host_code(rewriter, token_inside(at), token_is(at, "{"));
+    rewriter->open_blocks -= token_is(at, "{");
     vec_push(&rewriter->out, *token_closer(at));
     return token_skip(at);
 }
@@ -72,11 +73,9 @@ void rewrite_host_code(Rewriter *rewriter, Tokens code, bool starts_statement) {
             rewrite_host_code(rewriter, (Tokens){at, token_skip(at + 1)}, false);
             rewriter_add(rewriter, at, ", ::cudacell::Dropped{\"%.*s\"}", STR_ARG(at->text));
             at = token_skip(at + 1);
-        } else if (asks_variable_type(rewriter, at)) {
-            rewriter_add(rewriter, at, "::cudacell::Unbound<");
-            tokens_append(&rewriter->out, (Tokens){at, at + 4});
-            rewriter_add(rewriter, at, ">");
-            at += 4;
+        } else if (needs_tag(rewriter, at)) {
+            vec_push(&rewriter->out, *at);
+            rewriter_add(rewriter, at++, "__attribute__((abi_tag(\"" ABI_STATIC_TAG "%lx\")))", rewriter->item->id);
         } else {
             bool ends_head = token_among(at, "; { else do") || at->kind == TOKEN_PRAGMA ||
                              (token_is(at, "(") && token_among(at - 1, "if for while"));
@@ -181,7 +180,7 @@ static void rewrite_function(Rewriter *rewriter, const Declaration *function) {
         // The local statics of an inline function have symbols, through which cells share them.
         Tokens code = {body ? body : function->tokens.end, function->tokens.end};
         bool exposes = !function->in_class && !item_is_main(rewriter->item) &&
-                       ((specifies & SPECIFIES_STATIC) || tokens_find(code, "static"));
+                       ((specifies & SPECIFIES_STATIC) || tokens_find(code, "static thread_local"));
         bool is_inline = specifies & (SPECIFIES_INLINE | SPECIFIES_CONSTEXPR);
         copy_head(rewriter, function, exposes && !is_inline ? "inline" : "",
                   exposes ? "static __noinline__" : "__noinline__");
@@ -200,6 +199,25 @@ static void rewrite_device_variable(Rewriter *rewriter) {
                  item->id, STR_ARG(item->name), item->id);
 }
 
+// An inline variable has a symbol, and a guard on its initialisation, that cells can share.
+static void rewrite_global(Rewriter *rewriter) {
+    const Item *item = rewriter->item;
+    const Token *first = item->specifiers.specifiers.begin, *name = item->declarator.full_name.begin;
+    bool is_shared = item->is_lasting && !item->is_forward && !token_is(name, "[") &&
+                     !item_specifies(item, SPECIFIES_INSTANTIATION | SPECIFIES_DEVICE_STORAGE | SPECIFIES_SHARED);
+    if (!is_shared) {
+        rewrite_host_code(rewriter, item->tokens, false);
+        return;
+    }
+    first = skip_attributes(first);
+    while (token_is(first, "extern") || first->kind == TOKEN_LITERAL)
+        first++;
+    tokens_append(&rewriter->out, (Tokens){item->tokens.begin, first});
+    rewriter_add(rewriter, first, "inline");
+    rewriter_copy_without(rewriter, (Tokens){first, name}, "static inline");
+    rewrite_host_code(rewriter, (Tokens){name, item->tokens.end}, false);
+}
+
 void rewrite_for_host(Rewriter *rewriter) {
     Item *item = rewriter->item;
     bool splits = rewriter->kind == FORM_HOST;
@@ -211,8 +229,8 @@ void rewrite_for_host(Rewriter *rewriter) {
         rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
     else if (item->kind == ITEM_DEVICE_VARIABLE && splits)
         rewrite_device_variable(rewriter);
-    else if (item->kind == ITEM_GLOBAL)
-        rewriter_copy_without(rewriter, item->tokens, "static");
+    else if (item->kind == ITEM_GLOBAL || (item->kind == ITEM_CONSTANT && !item_specifies(item, SPECIFIES_SHARED)))
+        rewrite_global(rewriter);
     else if (!splits || !item_specifies(item, SPECIFIES_SHARED))
         rewrite_host_code(rewriter, item->tokens, item->kind == ITEM_STATEMENT);
 }

@@ -1,5 +1,6 @@
 #include "emit/names.h"
 
+#include "emit/own_names.h"
 #include "protocol/spelling.h"
 
 // The offset of the bracket that opens the group which ends the text.
@@ -28,6 +29,10 @@ static Str plain_function_arguments(Arena *arena, Str name) {
     return name;
 }
 
+Str names_without_prefix(Str word) {
+    return str_slice(word, str_starts(word, ABI_OWN_NAME) ? strlen(ABI_OWN_NAME) : 0, word.len);
+}
+
 KernelSpelling names_read_stub(Arena *arena, Str symbol) {
     Buf demangled = {0};
     symbol_demangle(&demangled, symbol);
@@ -43,7 +48,7 @@ KernelSpelling names_read_stub(Arena *arena, Str symbol) {
         last--;
     return (KernelSpelling){
         arena_str(arena, plain_function_arguments(arena, str_slice(name, start, name.len))),
-        str_slice(name, last, end), str_slice(whole, name.len, whole.len)};
+        names_without_prefix(str_slice(name, last, end)), str_slice(whole, name.len, whole.len)};
 }
 
 Str names_overload(Arena *arena, const KernelSpelling *kernel) {
@@ -51,21 +56,22 @@ Str names_overload(Arena *arena, const KernelSpelling *kernel) {
                         STR_ARG(kernel->name));
 }
 
-Str names_qualified(Arena *arena, const Item *item, bool in_notebook) {
-    return arena_printf(arena, "%s%.*s%.*s", in_notebook ? NOTEBOOK_NAMESPACE "::" : "",
-                        STR_ARG(item_path(item)), STR_ARG(item->name));
+Str names_qualified(Arena *arena, const Item *item, const Unit *unit) {
+    Str path = item_path(item);
+    return arena_printf(arena, "%.*s%.*s", STR_ARG(path), STR_ARG(path.len ? item->name : own_names_spell(unit, item->name)));
 }
 
-Str names_address(Arena *arena, const Item *variable, bool in_notebook) {
-    return arena_printf(arena, "&%s", names_qualified(arena, variable, in_notebook).data);
+Str names_address(Arena *arena, const Item *variable, const Unit *unit) {
+    return arena_printf(arena, "&%s", names_qualified(arena, variable, unit).data);
 }
 
-Str names_variable_symbol(Arena *arena, const Item *variable, bool in_notebook) {
-    Str path = names_qualified(arena, variable, in_notebook);
+Str names_variable_symbol(Arena *arena, const Item *variable, const Unit *unit) {
+    Str path = names_qualified(arena, variable, unit);
     bool has_c_linkage = false;
     for (const Scope *scope = variable->scope; scope; scope = scope->outer)
         has_c_linkage |= !scope->name.len;
-    if (has_c_linkage || !str_contains(path, ":")) return variable->name;
+    if (!str_contains(path, ":")) return path;
+    if (has_c_linkage) return variable->name;
     Str symbol = str_from("_ZN");
     for (; path.len; path = str_slice(path, 1, path.len)) {
         Str part = str_cut(&path, ':');

@@ -1,4 +1,4 @@
-// What the host and the device forms are built with. Private to source/.
+// What the host and the device forms are built with. Private to emit/.
 #pragma once
 
 #include "emit/form.h"
@@ -19,6 +19,9 @@ struct Rewriter {
     FormKind kind;
     TokenVec out;
     void (*rewrite_member)(Rewriter *rewriter, const Declaration *member);
+    // May be NULL, to copy them.
+    void (*rewrite_data_member)(Rewriter *rewriter, Tokens member, const Specifiers *specifiers);
+    unsigned open_blocks;
 };
 
 // Adds code of ours, reported at `place`.
@@ -38,5 +41,6 @@ bool declaration_is_virtual(const Declaration *function);
 
 void rewrite_for_host(Rewriter *rewriter);
 void rewrite_for_device(Rewriter *rewriter);
+void rewrite_for_layout(Rewriter *rewriter);
 // Copies code that runs on the host, with its launches and its dropped error codes rewritten.
 void rewrite_host_code(Rewriter *rewriter, Tokens code, bool starts_statement);

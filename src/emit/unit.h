@@ -15,25 +15,52 @@ typedef struct {
     EntryKind kind;
 } UnitEntry;
 
+// A notebook variable, as code that did not declare it sees it.
+typedef struct VariableView {
+    Str name;
+    Str home;          // the namespace that it is declared in
+    Str symbol;        // that the worker points at its value
+    Str type;          // empty if it must be taken from the declaration
+    uint64_t size;     // that the type must still have; 0 if that is not known
+    Item *declaration; // may be NULL if the type is given
+    List(const struct VariableView *) inputs; // the variables that the declaration uses
+    unsigned run_time_bounds;                 // of an array
+    // nvcc gives an extended lambda a type that only its own function can have. Each function then
+    // runs the declaration again, and copies the value over the result.
+    bool is_made_anew;
+} VariableView;
+
+typedef Vec(const VariableView *) VariableViews;
+
 // Statements and variables that run in order.
 typedef struct {
     Items steps;
     bool keeps_variables, repeats;
+    Map releasing; // by name, the steps before which the older variable is destroyed
 } Routine;
+
+typedef enum {
+    OWN_NONE,
+    OWN_DATA, // a variable that cannot be called
+    OWN_OTHER,
+} OwnName;
 
 // Empty when zeroed. It owns its lists, and borrows what they hold.
 typedef struct {
     FormKind form;
     bool is_program;
     const Source *cell;     // the one being run
+    unsigned age;           // of that cell
+    Arena *arena;           // for generated tokens; it must outlast the compiler's input
     Vec(UnitEntry) entries; // each after those that it needs
     Map words;              // every word that the code uses
     Includes includes;
     Strs namespaces; // empty definitions of the user's, for using-directives to name
-    Strs overloads;  // functions that join, and do not hide, the system's of their name
+    Map own_names;   // of OwnName: those that hide a header's (emit/own_names.h)
 
-    Strs bindings;              // code that brings the notebook's variables into a function
-    Map variables_in_functions; // by name, the entries that declare them for definitions
+    VariableViews variables;      // that the routines use
+    VariableViews made_anew;      // each after those that it needs
+    Map variables_in_definitions; // by name, the entries that declare them at global scope
     Routine run, setup;
     Tokens check;
     Vec(Tokens) values;

@@ -1,38 +1,210 @@
+// A notebook variable is a static of the function that runs its cell:
+//
+//     static float *x = make(); ::cudacell::keep<decltype(x)>("x", x, true);
+//
+// The worker learns its address and the compiler's spelling of its type. A later cell declares a
+// symbol of that type, which the worker points at the value, and a using-declaration names it:
+//
+//     namespace cudacell_home_x { extern ::cudacell::Same<float *> x asm("cudacell_variable_x"); }
+//
+// A lambda's type has no spelling. There the declaration is repeated, in a function that is never
+// called, and its type is taken.
 #include "emit/variables.h"
 
-void emit_binding_by_type(Buf *out, Str name, Str type, const Item *declaration) {
-    // `struct stat` needs its keyword, as a function has the same name.
-    const Specifiers *written = &declaration->specifiers;
-    bool tagged =
-        written->class_name &&
-        str_equal(str_slice(type, 0, written->class_name->text.len), written->class_name->text);
-    Str keyword = tagged ? written->class_key->text : str_from("");
-    buf_printf(out, "[[maybe_unused]] auto &%.*s = ::cudacell::variable<%.*s %.*s>(\"%.*s\"); ",
-               STR_ARG(name), STR_ARG(keyword), STR_ARG(type), STR_ARG(name));
+#include "emit/lambdas.h"
+#include "emit/own_names.h"
+#include "emit/tokens.h"
+
+#define STORAGE_WORDS "static inline register"
+#define ADD(out, unit, place, ...) tokens_add_generated(out, (unit)->arena, place, __VA_ARGS__)
+
+// In `int n = n + 1` the second n is the notebook's older one. In `sizeof *p`, `&self` and a
+// recursive std::function it is the one being declared.
+static bool means_older(const Item *declaration, const Token *mention) {
+    if (!token_is_unqualified(mention) || !str_equal(mention->text, declaration->name)) return false;
+    const Token *before = mention - 1;
+    if (token_is(before, "&") && token_among(before - 1, "= ( { ,")) return false;
+    while (token_among(before, "* ("))
+        before--;
+    return !token_is(before, "sizeof") && !tokens_find(declaration->specifiers.specifiers, "function");
 }
 
-void emit_binding_by_declaration(Buf *out, Str name, Item *declaration, FormKind form, Str inputs) {
-    bool deduced = item_type_is_deduced(declaration);
-    buf_printf(out, "auto cudacell_probe_%.*s = [] { %.*s", STR_ARG(name), STR_ARG(inputs));
-    tokens_spell(out, form_new_variable(declaration, form, !deduced));
-    buf_printf(out, " return ::cudacell::Tag<%s" ABI_NEW_VARIABLE "%.*s%s>{}; }; ",
-               deduced ? "decltype(" : "", STR_ARG(name), deduced ? ")" : "");
-    buf_printf(out,
-               "[[maybe_unused]] auto &%1$.*2$s = ::cudacell::variable<typename "
-               "decltype(cudacell_probe_%1$.*2$s())::type>(\"%1$.*2$s\"); ",
-               name.data, (int)name.len);
+bool variable_reads_older(const Item *declaration) {
+    bool reads = false;
+    for (const Token *at = declaration->declarator.full_name.end; at < declaration->tokens.end; at++) {
+        if (!means_older(declaration, at)) continue;
+        if (token_follows_type(at)) return false; // a lambda has a local of that name
+        reads = true;
+    }
+    return reads && declaration->names.len == 1;
 }
 
-void emit_binding_anew(Buf *out, const Item *declaration) {
-    buf_puts(out, "[[maybe_unused]] ");
-    tokens_spell(out, declaration->tokens);
+static bool is_defined(const Unit *unit, Str name) {
+    vec_each (entry, &unit->entries)
+        if (str_equal(entry->item->name, name) && !entry->item->scope) return true;
+    return false;
 }
 
-Str emit_variable_symbol(Arena *arena, Str name, Str binding, bool is_upcoming, bool is_reference) {
-    return arena_printf(arena,
-                        "inline auto &cudacell_type_of_%1$.*2$s() { %3$s return %1$.*2$s; } extern "
-                        "::cudacell::Unbound<decltype(cudacell_type_of_%1$.*2$s())> %4$s%1$.*2$s "
-                        "asm(\"%5$s%1$.*2$s\") __attribute__((weak));",
-                        name.data, (int)name.len, binding.data, is_reference ? "&" : "",
-                        is_upcoming ? ABI_UPCOMING_VARIABLE : ABI_VARIABLE);
+// The declaration as a static. If it reads the older variable, that is called by another name.
+static void write_static(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible) {
+    Tokens form = item_form(declaration, unit->form)->tokens;
+    Str name = declaration->name, older = arena_printf(unit->arena, ABI_OLDER_VARIABLE "%.*s", STR_ARG(name));
+    bool reads_older = variable_reads_older(declaration) && (map_get(visible, name) || is_defined(unit, name));
+    Map capturable = {0};
+    for (size_t i = 0; i < visible->cap; i++)
+        if (visible->slots[i].value && !str_equal(visible->slots[i].key, name))
+            map_put(&capturable, visible->slots[i].key, visible);
+    if (reads_older) {
+        map_put(&capturable, older, visible);
+        ADD(out, unit, form.begin, "static auto &&%s = %.*s;", older.data, STR_ARG(name));
+    }
+    ADD(out, unit, form.begin, "{");
+    TokenVec tokens = {0};
+    const Token *first = skip_attributes(declaration->tokens.begin);
+    bool is_named = false;
+    for (const Token *at = form.begin; at < form.end; at++) {
+        if (token_is_copy_of(at, first)) ADD(&tokens, unit, at, "static");
+        if (!is_named && token_among(at, STORAGE_WORDS)) continue;
+        vec_push(&tokens, *at);
+        if (is_named && reads_older && means_older(declaration, at)) vec_last(&tokens).text = older;
+        is_named |= token_is_copy_of(at, declaration->declarator.name);
+    }
+    tokens_append(out, lambdas_let_capture(tokens_freeze(&tokens, unit->arena), &capturable, unit->arena));
+    map_free(&capturable);
+}
+
+// A typedef of the declared type, less its first `skipped` array bounds. Returns those.
+static Tokens write_typedef(TokenVec *out, const Unit *unit, const Item *declaration, unsigned skipped, Str name) {
+    const Declarator *declarator = &declaration->declarator;
+    const Token *first = skip_attributes(declaration->tokens.begin), *rest = declarator->full_name.end;
+    ADD(out, unit, first, "typedef");
+    for (const Token *at = first; at < declarator->name; at++)
+        if (!token_among(at, STORAGE_WORDS)) vec_push(out, *at);
+    ADD(out, unit, declarator->name, "%.*s", STR_ARG(name));
+    while (skipped--)
+        rest = token_skip(rest);
+    tokens_append(out, (Tokens){rest, declarator->initializer ? declarator->initializer : declarator->tokens.end});
+    ADD(out, unit, declarator->name, ";");
+    return (Tokens){declarator->full_name.end, rest};
+}
+
+// Declares `name` as a reference to an array whose bounds are read from `record`.
+static void write_array_reference(TokenVec *out, const Unit *unit, Str name, Str record, unsigned rank) {
+    ADD(out, unit, NULL, "typedef decltype(%s)::Element cudacell_bounds_%.*s", record.data, STR_ARG(name));
+    for (unsigned i = 0; i < rank; i++)
+        ADD(out, unit, NULL, "[%s.bounds[%u]]", record.data, i);
+    ADD(out, unit, NULL, "; [[maybe_unused]] cudacell_bounds_%1$.*2$s &%1$.*2$s = *(cudacell_bounds_%1$.*2$s *)%3$s.elements;",
+        name.data, (int)name.len, record.data);
+}
+
+// Returns the name of the record that holds the elements.
+static Str write_run_time_array(TokenVec *out, const Unit *unit, const Item *declaration) {
+    Str element = arena_printf(unit->arena, "cudacell_element_%.*s", STR_ARG(declaration->name)),
+        record = arena_printf(unit->arena, ABI_ARRAY_RECORD "%.*s", STR_ARG(declaration->name));
+    const Token *name = declaration->declarator.name, *initializer = declaration->declarator.initializer;
+    ADD(out, unit, name, "{");
+    Tokens bounds = write_typedef(out, unit, declaration, declaration->run_time_bounds, element);
+    ADD(out, unit, name, "static ::cudacell::RunTimeArray<%s, %u> %s({", element.data, declaration->run_time_bounds, record.data);
+    for (const Token *bound = bounds.begin; bound < bounds.end; bound = token_skip(bound)) {
+        ADD(out, unit, bound, "static_cast<long>(");
+        tokens_append(out, token_inside(bound));
+        ADD(out, unit, bound, "),");
+    }
+    ADD(out, unit, name, "});");
+    write_array_reference(out, unit, declaration->name, record, declaration->run_time_bounds);
+    if (!initializer) return record;
+    initializer += token_is(initializer, "=");
+    if (initializer->partner == 1) return record;
+    ADD(out, unit, name, "{ %s cudacell_first[] =", element.data);
+    tokens_append(out, (Tokens){initializer, declaration->declarator.tokens.end});
+    ADD(out, unit, name, "; %s.begin_with(cudacell_first); }", record.data);
+    return record;
+}
+
+void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible, bool is_last_of_name) {
+    Str record = declaration->run_time_bounds ? write_run_time_array(out, unit, declaration) : (Str){0};
+    if (!record.len) write_static(out, unit, declaration, visible);
+    vec_each (name, &declaration->names) {
+        Str object = record.len ? record : *name;
+        ADD(out, unit, NULL, "::cudacell::keep<decltype(%.*s)>(\"%.*s\", %.*s, %s);", STR_ARG(object), STR_ARG(*name), STR_ARG(object), is_last_of_name ? "true" : "false");
+    }
+}
+
+void variables_write_use(TokenVec *out, const Unit *unit, const VariableView *variable) {
+    Str name = own_names_spell(unit, variable->name);
+    if (variable->is_made_anew)
+        ADD(out, unit, NULL, "[[maybe_unused]] auto &%s = %s;", name.data, variable->home.data);
+    else if (variable->run_time_bounds)
+        write_array_reference(out, unit, name, arena_printf(unit->arena, "%s::%s", variable->home.data, name.data), variable->run_time_bounds);
+    else
+        ADD(out, unit, NULL, "using %s::%s;", variable->home.data, name.data);
+}
+
+// The declaration again, among the variables that it saw. It leaves a block open.
+static void write_again(TokenVec *out, const Unit *unit, const VariableView *variable) {
+    Item *declaration = variable->declaration;
+    Map visible = {0};
+    vec_each (input, &variable->inputs) {
+        variables_write_use(out, unit, *input);
+        map_put(&visible, (*input)->name, *input);
+    }
+    if (variable->is_made_anew || item_type_is_deduced(declaration)) {
+        write_static(out, unit, declaration, &visible);
+    } else {
+        ADD(out, unit, NULL, "{");
+        write_typedef(out, unit, declaration, variable->run_time_bounds, str_from("cudacell_declared"));
+    }
+    map_free(&visible);
+}
+
+void variables_write_anew(TokenVec *out, const Unit *unit, const VariableView *variable) {
+    ADD(out, unit, NULL, "auto &%s = *[&] {", variable->home.data);
+    write_again(out, unit, variable);
+    ADD(out, unit, NULL, "return ::cudacell::restore(%.*s, \"%s\"); } }();", STR_ARG(variable->name), variable->symbol.data);
+}
+
+// Returns the type, in terms of a function that it appends.
+static Str write_probe(TokenVec *out, const Unit *unit, const VariableView *variable) {
+    ADD(out, unit, NULL, "inline auto cudacell_probe() {");
+    write_again(out, unit, variable);
+    if (item_type_is_deduced(variable->declaration))
+        ADD(out, unit, NULL, "return ::cudacell::Tag<decltype(%.*s)>{}; } }", STR_ARG(variable->name));
+    else if (variable->run_time_bounds)
+        ADD(out, unit, NULL, "return ::cudacell::Tag<::cudacell::RunTimeArray<cudacell_declared, %u>>{}; } }", variable->run_time_bounds);
+    else
+        ADD(out, unit, NULL, "return ::cudacell::Tag<cudacell_declared>{}; } }");
+    return str_from("decltype(cudacell_probe())::type");
+}
+
+// `struct stat` needs its keyword, as a function has the same name.
+static Str tagged_type(const Unit *unit, const VariableView *variable) {
+    const Specifiers *written = variable->declaration ? &variable->declaration->specifiers : NULL;
+    if (!written || !written->class_name || !str_equal(str_slice(variable->type, 0, written->class_name->text.len), written->class_name->text))
+        return variable->type;
+    return arena_printf(unit->arena, "%.*s %s", STR_ARG(written->class_key->text), variable->type.data);
+}
+
+Tokens variables_write_home(const Unit *unit, const VariableView *variable) {
+    TokenVec out = {0};
+    if (variable->is_made_anew) return tokens_freeze(&out, unit->arena);
+    ADD(&out, unit, NULL, "namespace %s {", variable->home.data);
+    Str type = variable->type.len ? tagged_type(unit, variable) : write_probe(&out, unit, variable);
+    ADD(&out, unit, NULL, "extern ::cudacell::Same<%s> %.*s asm(\"%s\") __attribute__((weak));", type.data, STR_ARG(variable->name), variable->symbol.data);
+    // What decides a type is only guessed at, so the compiler checks the guess.
+    if (variable->size)
+        ADD(&out, unit, NULL, "static_assert(sizeof(%1$.*2$s) == %3$lu, \"the type of '%1$.*2$s' has changed; run the cell that declares it again\");",
+            variable->name.data, (int)variable->name.len, variable->size);
+    ADD(&out, unit, NULL, "}");
+    return tokens_freeze(&out, unit->arena);
+}
+
+Tokens variables_write_global(const Unit *unit, const VariableView *variable) {
+    TokenVec out = {0};
+    Str name = own_names_spell(unit, variable->name);
+    // The record begins with the pointer to the elements, which is all that a global can be.
+    if (variable->run_time_bounds == 1)
+        ADD(&out, unit, NULL, "extern decltype(%1$s::%2$s.elements) const %2$s asm(\"%3$s\") __attribute__((weak));", variable->home.data, name.data, variable->symbol.data);
+    else if (!variable->run_time_bounds)
+        variables_write_use(&out, unit, variable);
+    return tokens_freeze(&out, unit->arena);
 }

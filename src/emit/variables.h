@@ -1,16 +1,20 @@
-// The code by which later cells, and functions, reach a notebook variable.
+// The code that declares a notebook variable, and by which other cells and functions reach it.
 #pragma once
 
-#include "emit/form.h"
+#include "emit/unit.h"
 
-// Each of these appends a binding: code that declares the variable's name inside a function.
+// Declares it, in a namespace of its own. Nothing for one that is made anew.
+Tokens variables_write_home(const Unit *unit, const VariableView *variable);
+// Gives it its name at global scope, for definitions to use.
+Tokens variables_write_global(const Unit *unit, const VariableView *variable);
+// Appends code that gives it its name in a function.
+void variables_write_use(TokenVec *out, const Unit *unit, const VariableView *variable);
+// Appends, for one that is made anew, the code that must come before any use in that function.
+void variables_write_anew(TokenVec *out, const Unit *unit, const VariableView *variable);
 
-// With the compiler's own spelling of its type.
-void emit_binding_by_type(Buf *out, Str name, Str type, const Item *declaration);
-// For a type that has no spelling. `inputs` binds what the declaration uses.
-void emit_binding_by_declaration(Buf *out, Str name, Item *declaration, FormKind form, Str inputs);
-// Runs the declaration again.
-void emit_binding_anew(Buf *out, const Item *declaration);
+// Appends a step that declares its variables with static storage, and hands them to the worker. It
+// leaves a block open. `visible` has the names of the variables that are in scope.
+void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible, bool is_last_of_name);
 
-// Declares the variable outside functions, as a symbol that the worker points at its value.
-Str emit_variable_symbol(Arena *arena, Str name, Str binding, bool is_upcoming, bool is_reference);
+// Whether the declaration uses what its name meant before it, as `int n = n + 1` does.
+bool variable_reads_older(const Item *declaration);

@@ -56,6 +56,8 @@ static bool hint_variable(Buf *out, const JobCells *job, Str word, bool in_devic
                    "'%.*s' is a notebook variable; a cell with main() runs in a process of its "
                    "own, without them",
                    STR_ARG(word));
+    else if (variable->state == VARIABLE_RELEASED)
+        buf_printf(out, "'%.*s' was destroyed to make way for a new declaration, which failed; declare it again", STR_ARG(word));
     else if (variable->state == VARIABLE_LOST)
         buf_printf(out, "'%.*s' was lost when the worker was replaced; run %s again", STR_ARG(word),
                    variable->cell_name.data);
@@ -94,9 +96,6 @@ static void find_hint(Buf *out, const JobCells *job, const Diagnostic *error) {
              str_among(word, "rand srand cout endl vector string exit fopen fprintf puts time"))
         buf_printf(out, "'%.*s' belongs to the host's library, which device code cannot use",
                    STR_ARG(word));
-    else if (error->causes & CAUSE_RUN_TIME_SIZE)
-        buf_puts(out, "an array that lasts between cells needs a constant size; make the size "
-                      "const, or use std::vector");
     else if (error->causes & CAUSE_UNDEFINED_ON_DEVICE)
         buf_puts(out, "a device function is declared but not defined, or a host constructor is "
                       "used in device code");

@@ -3,15 +3,16 @@
 #include "engine/build.h"
 
 #include "emit/emit.h"
+#include "engine/corrections.h"
 #include "engine/libraries.h"
 #include "engine/route.h"
 
 #include <stdio.h>
 
 typedef struct {
-    const JobCells *job;
+    JobCells *job;
     const BuildSettings *settings;
-    const LoadedDeviceCode *loaded;
+    const WorkerContents *loaded;
     Failure *failure;
 } Attempt;
 
@@ -19,34 +20,13 @@ void job_build_free(JobBuild *built, Compiler *compiler) {
     arena_free(&built->arena);
     diagnostics_free(&built->diagnostics);
     object_free(&built->object);
+    static_changes_free(&built->statics);
     build_free(compiler, &built->host);
     build_free(compiler, &built->device);
     device_code_free(&built->device_code);
     for (Side side = 0; side < SIDE_COUNT; side++)
         plan_free(&built->plans[side]);
     *built = (JobBuild){0};
-}
-
-// A function's statics and a header's globals stay one object until what they belong to changes.
-static void add_statics(JobBuild *built, const JobCells *job, const BuildSettings *settings) {
-    vec_each (symbol, &built->object.writable) {
-        bool describes_type = str_starts(*symbol, "_ZT"); // a vtable or a typeinfo
-        if (job->kind == JOB_PROGRAM || !str_contains(*symbol, NOTEBOOK_NAMESPACE) ||
-            describes_type)
-            continue;
-        Buf spelled = {0};
-        symbol_demangle(&spelled, *symbol);
-        Reach reach = {.notebook = job->notebook, .form = FORM_HOST};
-        // A local static's own name is no definition's.
-        bool is_local = str_starts(*symbol, "_ZZ") || str_starts(*symbol, "_ZGVZ");
-        if (is_local && strrchr(spelled.data, ':'))
-            buf_truncate(&spelled, (size_t)(strrchr(spelled.data, ':') - spelled.data));
-        reach_add_text(&reach, buf_str(&spelled));
-        list_push(&built->arena, &built->request.statics,
-                  (StaticLink){*symbol, reach_hash(&reach) + options_hash(settings->options)});
-        reach_free(&reach);
-        buf_free(&spelled);
-    }
 }
 
 static void collect_diagnostics(JobBuild *built, const Build *build, bool from_device) {
@@ -98,7 +78,6 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
     request->is_program = job->kind == JOB_PROGRAM;
     request->binds_lazily = runs_nothing(built);
     request->initializer_bytes = built->object.initializer_bytes;
-    add_statics(built, job, settings);
     return (runs_nothing(built) || libraries_find(&built->object, settings, &built->arena,
                                                   &request->libraries, failure)) &&
            device_code_describe(&built->device_code, device->started ? device : NULL, request,
@@ -162,46 +141,30 @@ static bool build_with_nvcc(JobBuild *built, const JobCells *job, const BuildSet
     return ok;
 }
 
-// A function that has the very signature of a system one cannot overload it, and hides it instead.
-static bool hide_conflicts(const JobBuild *built, Notebook *notebook) {
-    bool found = false;
-    vec_each (diagnostic, &built->diagnostics) {
-        const Token *token = diagnostic->token;
-        const Unit *unit =
-            diagnostic->from_device ? &built->device_code.plan.unit : &built->plans[SIDE_HOST].unit;
-        if (!diagnostic->is_error || !token || !(diagnostic->causes & CAUSE_CONFLICT)) continue;
-        vec_each (name, &unit->overloads) {
-            Str line =
-                source_line(token->source, source_position(token->source, token->offset).line);
-            if (!memmem(line.data, line.len, name->data, name->len) ||
-                map_get(&notebook->hiding_functions, *name))
-                continue;
-            map_put(&notebook->hiding_functions, arena_str(&notebook->arena, *name), notebook);
-            found = true;
-        }
-    }
-    return found;
-}
-
 static void restart(JobBuild *built, const Attempt *attempt) {
     const BuildSettings *settings = attempt->settings;
     job_build_free(built, settings->compiler);
     built->host.input.labels = &settings->compiler->labels;
     built->device_code = (DeviceCode){.job = attempt->job,
-                                      .loaded = attempt->loaded,
+                                      .loaded = &attempt->loaded->device_code,
                                       .options_hash = options_hash(settings->options)};
 }
 
 // With a reason for nvcc, or else split.
 static bool build_by_route(JobBuild *built, const Attempt *attempt, const char *nvcc_reason) {
     Failure *failure = attempt->failure;
+    Strs owned = {0};
     bool ok;
     do {
         restart(built, attempt);
         snprintf(built->nvcc_reason, sizeof built->nvcc_reason, "%s", nvcc_reason);
         ok = *nvcc_reason ? build_with_nvcc(built, attempt->job, attempt->settings, failure)
                           : build_split(built, attempt->job, attempt->settings, failure);
-    } while (!ok && !failure->kind && hide_conflicts(built, attempt->job->notebook));
+    } while (!ok && !failure->kind && corrections_apply(built, attempt->job, &owned));
+    if (!ok) corrections_disown(attempt->job, &owned);
+    vec_free(&owned);
+    if (ok && attempt->job->kind == JOB_CELL)
+        statics_link(&attempt->loaded->statics, &built->plans[SIDE_HOST], &built->object, &built->arena, &built->request, &built->statics);
     return ok;
 }
 
@@ -238,8 +201,8 @@ static bool could_import(const JobCells *job, bool declared_only) {
     return false;
 }
 
-bool job_build(JobBuild *built, const JobCells *job, const BuildSettings *settings,
-               const LoadedDeviceCode *loaded, Failure *failure) {
+bool job_build(JobBuild *built, JobCells *job, const BuildSettings *settings,
+               const WorkerContents *loaded, Failure *failure) {
     Attempt attempt = {job, settings, loaded, failure};
     if (job->kind == JOB_CELL || !could_import(job, false))
         return build_by_best_route(built, &attempt, true);

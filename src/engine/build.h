@@ -3,6 +3,13 @@
 
 #include "compile/diagnostics.h"
 #include "engine/device_code.h"
+#include "engine/statics.h"
+
+// What a worker has already. Empty when zeroed.
+typedef struct {
+    LoadedDeviceCode device_code;
+    LoadedStatics statics;
+} WorkerContents;
 
 // Empty when zeroed.
 typedef struct {
@@ -11,6 +18,7 @@ typedef struct {
     Plan plans[SIDE_COUNT]; // the second only for nvcc
     DeviceCode device_code;
     ObjectFile object;
+    StaticChanges statics;
     Diagnostics diagnostics;
     Arena arena;
     bool is_compiled;       // every compiler has accepted it
@@ -20,6 +28,6 @@ typedef struct {
 
 // Uses NVRTC and the host compiler where they can do it, and nvcc otherwise. When it fails with no
 // failure set, the diagnostics say why.
-bool job_build(JobBuild *built, const JobCells *job, const BuildSettings *settings,
-               const LoadedDeviceCode *loaded, Failure *failure);
+bool job_build(JobBuild *built, JobCells *job, const BuildSettings *settings,
+               const WorkerContents *loaded, Failure *failure);
 void job_build_free(JobBuild *built, Compiler *compiler);

@@ -57,10 +57,6 @@ static uint64_t kernel_version(const DeviceCode *code, Str expression) {
     return version;
 }
 
-static bool in_notebook(const DeviceCode *code) {
-    return code->job->kind == JOB_CELL;
-}
-
 static void add_kernel(DeviceCode *code, Str expression, Str spelled, const Stub *stub) {
     Buf name = {0};
     hide_generated_names(&name, spelled);
@@ -93,7 +89,7 @@ bool device_code_guess_kernels(DeviceCode *code, const Plan *host) {
         complete &= count == 1 &&
                     !item_specifies(*item, SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION) &&
                     (*item)->declarator.full_name.begin == (*item)->declarator.name;
-        add_kernel(code, names_qualified(&code->arena, *item, in_notebook(code)), (*item)->name,
+        add_kernel(code, names_qualified(&code->arena, *item, &host->unit), (*item)->name,
                    NULL);
     }
     return complete;
@@ -104,7 +100,7 @@ static void add_stub(DeviceCode *code, const Stub *stub) {
     size_t count = 0;
     const Item *item = find_kernel(code, kernel.last_word, &count);
     Str expression = !kernel.parameters.len && item
-                         ? names_qualified(&code->arena, item, in_notebook(code))
+                         ? names_qualified(&code->arena, item, &code->plan.unit)
                      : count > 1 ? names_overload(&code->arena, &kernel)
                                  : kernel.name;
     add_kernel(code, expression, kernel.name, stub);
@@ -168,7 +164,7 @@ StrList device_code_names(DeviceCode *code) {
     vec_each (entry, &code->plan.unit.entries)
         if (has_name_expression(entry))
             list_push(&code->arena, &names,
-                      names_address(&code->arena, entry->item, in_notebook(code)));
+                      names_address(&code->arena, entry->item, &code->plan.unit));
     return names;
 }
 
@@ -177,8 +173,8 @@ static void describe_variable(DeviceCode *code, const UnitEntry *entry, const Bu
     Item *item = entry->item;
     Str lowered =
         has_name_expression(entry)
-            ? device_build_symbol(module, names_address(&code->arena, item, in_notebook(code)))
-            : names_variable_symbol(&code->arena, item, in_notebook(code));
+            ? device_build_symbol(module, names_address(&code->arena, item, &code->plan.unit))
+            : names_variable_symbol(&code->arena, item, &code->plan.unit);
     VariableLink link = {.id = item->id,
                          .name = item->name,
                          .lowered = lowered,

@@ -2,6 +2,7 @@
 #include "engine/engine_state.h"
 
 #include "emit/emit.h"
+#include "notebook/lifetimes.h"
 #include "notebook/variables.h"
 
 #include <limits.h>
@@ -74,7 +75,8 @@ void engine_free(Engine *engine) {
     worker_dismiss(&engine->worker); // so that it ends while the others do
     standby_stop(&engine->standby);
     worker_stop(&engine->worker);
-    loaded_device_code_free(&engine->loaded);
+    loaded_device_code_free(&engine->loaded.device_code);
+    loaded_statics_free(&engine->loaded.statics);
     notebook_free(&engine->notebook);
     options_free(&engine->options);
     if (engine->is_open) compiler_close(&engine->compiler);
@@ -159,8 +161,9 @@ void engine_drop_worker(Engine *engine, Buf *sentence) {
     worker_stop(&engine->worker);
     Buf names = {0};
     variables_lose(&engine->notebook, &names);
-    loaded_device_code_list_variables(&engine->loaded, &names);
-    loaded_device_code_free(&engine->loaded);
+    loaded_device_code_list_variables(&engine->loaded.device_code, &names);
+    loaded_device_code_free(&engine->loaded.device_code);
+    loaded_statics_free(&engine->loaded.statics);
     if (names.len)
         buf_printf(sentence, "Definitions are kept, but these variables are lost: %s.", names.data);
     buf_free(&names);
@@ -172,7 +175,7 @@ void engine_sweep_variables(Engine *engine, Execution *execution) {
     Buf notes = {0};
     variables_drop_changed(&engine->notebook, &notes);
     Generations unused =
-        frontend->interrupted ? (Generations){0} : variables_take_unused(&engine->notebook, &arena);
+        frontend->interrupted ? (Generations){0} : lifetimes_take_unused(&engine->notebook, &arena);
     if (unused.len && engine->worker.greeting.has_device) {
         Ending ending = worker_destroy(&engine->worker, unused,
                                        &(Relay){frontend, &engine->compiler.labels, NULL, &arena});

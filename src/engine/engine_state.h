@@ -17,7 +17,7 @@ struct Engine {
     char *device_name;
 
     WorkerLink worker;       // runs notebook cells
-    LoadedDeviceCode loaded; // what that worker has
+    WorkerContents loaded; // what that worker has
     Standby standby;
     bool expects_program; // the last code to run was one
 };

@@ -33,7 +33,7 @@ static void tell(const Run *run, Buf *notes) {
     buf_free(notes);
 }
 
-static bool build(Run *run, const LoadedDeviceCode *loaded) {
+static bool build(Run *run, const WorkerContents *loaded) {
     Execution *execution = run->execution;
     JobBuild *built = &run->built;
     nvtxRangePushA("compile");
@@ -140,18 +140,20 @@ static void run_in_notebook(Run *run) {
     }
     engine->expects_program = false;
     if (!engine_await_worker(engine, run->execution) || !build(run, &engine->loaded)) return;
+    tell(run, &run->built.statics.notes);
     execute(run, &engine->worker);
+    if (run->ending.is_loaded) statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
     Buf notes = {0};
-    if (run->ending.is_loaded) device_code_record(&run->built.device_code, &engine->loaded, &notes);
+    if (run->ending.is_loaded) device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
     tell(run, &notes);
     if (run->cells.lasting)
         variables_record(&engine->notebook, run->cells.code,
-                         &run->built.plans[SIDE_HOST].unit.run.steps, run->ending.variables);
+                         &run->built.plans[SIDE_HOST].unit.run, &run->ending);
     if (run->ending.is_fatal) replace_worker(run);
 }
 
 // A program's worker has no device code to begin with.
-static const LoadedDeviceCode nothing_loaded;
+static const WorkerContents nothing_loaded;
 
 // Under compute-sanitizer, which has to start the worker itself.
 static void run_checked_program(Run *run) {

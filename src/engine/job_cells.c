@@ -100,7 +100,8 @@ static JobKind kind_found(const JobCells *cells) {
     return JOB_CELL;
 }
 
-static void find_declared(JobCells *cells) {
+void job_cells_find_declared(JobCells *cells) {
+    if (cells->kind != JOB_CELL || cells->repeated) return;
     vec_each (item, &cells->code->sides[SIDE_HOST]->items) {
         if ((*item)->kind == ITEM_VARIABLE)
             vec_each (name, &(*item)->names)
@@ -122,7 +123,7 @@ bool job_cells_read(JobCells *cells, const Job *job, Notebook *notebook, Str new
         return failure_set(
             execution->failure, FAILURE_COMPILE,
             "main() is defined by one of the notebook's macros, which do not reach a program");
-    if (kind == JOB_CELL && !job->repeated) find_declared(cells);
+    job_cells_find_declared(cells);
     return true;
 }
 

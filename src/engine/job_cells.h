@@ -24,4 +24,6 @@ typedef struct {
 // due, and for JOB_CELL so is settling the notebook.
 bool job_cells_read(JobCells *cells, const Job *job, Notebook *notebook, Str new_macros,
                     const BuildSettings *settings, const Execution *execution);
+// Brings `declared` up to date, after an item has turned out to be a variable.
+void job_cells_find_declared(JobCells *cells);
 void job_cells_free(JobCells *cells);

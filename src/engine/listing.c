@@ -4,6 +4,8 @@
 
 #include "compile/ptx.h"
 #include "emit/emit.h"
+#include "emit/names.h"
+#include "emit/own_names.h"
 #include "engine/engine_state.h"
 
 // A kernel's definition, or an expression that names an instance of a template.
@@ -34,22 +36,20 @@ static Str for_user(Arena *arena, Str generated) {
 }
 
 // Whether the expression, which may begin with a cast that picks an overload, is of that template.
-static bool is_instance_of(Arena *arena, Str expression, Str qualified_name) {
-    return str_contains(
-        expression,
-        arena_printf(arena, NOTEBOOK_NAMESPACE "::%.*s<", STR_ARG(qualified_name)).data);
+static bool is_instance_of(Str expression, Str qualified_name) {
+    const char *cast_end = str_starts(expression, "(") ? strstr(expression.data, "))") : NULL;
+    Str name = names_without_prefix(cast_end ? str_from(cast_end + strspn(cast_end, ")")) : expression);
+    return str_starts(name, qualified_name.data) && name.data[qualified_name.len] == '<';
 }
 
-// NVRTC reads the expression outside the notebook's namespace, and without its macros.
-static Str qualify_arguments(Lister *lister, Str arguments) {
+// NVRTC reads the expression without the notebook's macros.
+static Str expand_arguments(Lister *lister, Str arguments) {
     const Notebook *notebook = &lister->engine->notebook;
     Tokens tokens = tokens_from_text(arguments, lister->arena);
     Buf text = {0};
     for (const Token *at = tokens.begin; at < tokens.end; at++) {
         const Macro *macro = macros_latest(&notebook->macros[SIDE_DEVICE], at->text, NULL);
         if (at->spaced) buf_putc(&text, ' ');
-        if (!token_is(at - 1, "::") && notebook_find(notebook, SIDE_DEVICE, at->text))
-            buf_puts(&text, NOTEBOOK_NAMESPACE "::");
         tokens_spell(&text, macro ? macro->body : (Tokens){at, at + 1});
     }
     Str kept = arena_str(lister->arena, buf_str(&text));
@@ -65,14 +65,14 @@ static void add_instance(Lister *lister, Str expression) {
 
 static void add_template(Lister *lister, Str name, Str arguments) {
     if (arguments.len) {
-        add_instance(lister, arena_printf(lister->arena, NOTEBOOK_NAMESPACE "::%s%s", name.data,
-                                          qualify_arguments(lister, arguments).data));
+        add_instance(lister, arena_printf(lister->arena, "%s%s", name.data,
+                                          expand_arguments(lister, arguments).data));
         return;
     }
     bool used = false;
-    const Map *known = &lister->engine->loaded.versions;
+    const Map *known = &lister->engine->loaded.device_code.versions;
     for (size_t i = 0; i < known->cap; i++) {
-        if (!known->slots[i].value || !is_instance_of(lister->arena, known->slots[i].key, name))
+        if (!known->slots[i].value || !is_instance_of(known->slots[i].key, name))
             continue;
         add_instance(lister, known->slots[i].key);
         used = true;
@@ -127,7 +127,7 @@ static bool compile(Lister *lister, const Root *roots, size_t count) {
             reach_add_item(&plan->reach, root->item);
         } else {
             reach_add_text(&plan->reach, root->instance);
-            list_push(lister->arena, &instances, root->instance);
+            list_push(lister->arena, &instances, own_names_apply_to_text(&plan->unit, root->instance));
         }
     }
     plan_finish(plan);

@@ -1,86 +1,29 @@
-// A plan's roots are the job's own items. Statements become the steps of a function, in which each
-// notebook variable that they use is bound to a reference; all else is reached by name.
+// A plan's roots are the job's own items. Statements become the steps of a function, which is given each
+// notebook variable that they use; all else is reached by name.
 #include "engine/plan.h"
 
 #include "emit/headers.h"
+#include "emit/tokens.h"
 #include "emit/variables.h"
-#include "notebook/variables.h"
+#include "engine/plan_variables.h"
 
 static const Items *own_items(const JobCells *job, Side side) {
     return &job->code->sides[side]->items;
 }
 
-// Functions see a notebook variable as an external symbol, which the worker points at its value.
-static Item *make_variable_item(Plan *plan, Str name, Str binding, bool upcoming,
-                                bool is_reference) {
-    Arena *arena = &plan->reach.arena;
-    Str text = emit_variable_symbol(arena, name, binding, upcoming, is_reference);
-    Item *item = arena_alloc(arena, sizeof *item);
-    *item = (Item){.kind = ITEM_GLOBAL,
-                   .tokens = tokens_from_text(text, arena),
-                   .name = name,
-                   .position = (unsigned)plan->made.len,
-                   .arena = arena};
-    vec_push(&item->names, name);
-    Form *form = &item->forms[plan->unit.form];
-    *form = (Form){.ready = true, .tokens = item->tokens};
-    form_collect_uses(&form->uses, item->tokens, NULL);
-    vec_push(&plan->made, item);
-    return item;
-}
-
-static Item *variable_item(Reach *reach, Str name) {
-    Plan *plan = reach->context;
-    Item *item = map_get(&plan->unit.variables_in_functions, name),
-         *declaration = map_get(&plan->job->declared, name);
-    const NotebookVariable *variable = notebook_variable(reach->notebook, name);
-    if (item || (!variable && !declaration)) return item;
-    bool usable =
-        variable && !variable->is_recreated && variable_is_usable(reach->notebook, variable);
-    if (declaration && !(usable && variable_has_type_of(reach->notebook, variable, declaration))) {
-        Buf binding = {0};
-        variable_write_upcoming(&binding, reach->notebook, own_items(plan->job, SIDE_HOST),
-                                declaration->position, name, plan->unit.form);
-        item = make_variable_item(plan, name, buf_str(&binding), true,
-                                  token_among(declaration->declarator.name - 1, "& &&") &&
-                                      declaration->names.len == 1);
-        buf_free(&binding);
-    } else if (usable) {
-        item = make_variable_item(plan, name, variable->binding, false,
-                                  str_ends(variable->type, "&") ||
-                                      str_contains(variable->type, "(&)"));
-    }
-    map_put(&plan->unit.variables_in_functions, name, item);
-    return item;
-}
-
-static void use_in_function(Plan *plan, Str word);
-
-static void bind(Plan *plan, const NotebookVariable *variable) {
-    if (map_get(&plan->bound, variable->name)) return;
-    map_put(&plan->bound, variable->name, variable);
-    if (!variable_is_usable(plan->reach.notebook, variable)) return;
-    if (variable->is_recreated) {
-        Strs words = {0};
-        form_collect_uses(&words, tokens_from_text(variable->binding, &plan->reach.arena), NULL);
-        vec_each (word, &words)
-            use_in_function(plan, *word);
-        vec_free(&words);
-    }
-    reach_add_text(&plan->reach, variable->binding);
-    vec_push(&plan->unit.bindings, variable->binding);
-}
-
-static void use_in_function(Plan *plan, Str word) {
-    const NotebookVariable *variable = notebook_variable(plan->reach.notebook, word);
-    if (variable) bind(plan, variable);
-    reach_add_definitions(&plan->reach, word);
-}
-
 // `declared` holds the names that earlier steps declared, and gets this one's.
 static void add_step(Plan *plan, Routine *routine, Item *step, Map *declared) {
-    vec_each (word, &item_form(step, plan->unit.form)->uses)
-        if (!map_get(declared, *word)) use_in_function(plan, *word);
+    const Form *form = item_form(step, plan->unit.form);
+    vec_each (word, &form->uses) {
+        bool is_itself = step->kind == ITEM_VARIABLE && str_equal(*word, step->name) && !variable_reads_older(step);
+        bool is_local = is_itself || map_get(declared, *word);
+        if (!is_local) plan_bind_variable(plan, *word);
+        reach_add_definitions_beside(&plan->reach, *word, is_local);
+    }
+    for (const Token *at = form->tokens.begin; at < form->tokens.end; at++) {
+        Item *global = token_is_global_name(at) ? plan_global_variable(&plan->reach, at->text) : NULL;
+        if (global) reach_add_item(&plan->reach, global);
+    }
     vec_each (name, &step->names)
         map_put(declared, *name, step);
     if (routine) vec_push(&routine->steps, step);
@@ -93,15 +36,32 @@ static Item *add_part(Plan *plan, const Cell *cell, Routine *routine) {
     return statement;
 }
 
+// Those that the notebook has learnt to be a header's too, and still declares.
+static void find_own_names(Plan *plan, const Notebook *notebook) {
+    static const OwnName data = OWN_DATA, other = OWN_OTHER;
+    for (size_t i = 0; i < notebook->own_names.cap; i++) {
+        Str name = notebook->own_names.slots[i].key;
+        if (!notebook->own_names.slots[i].value) continue;
+        const Item *declaration = map_get(&plan->job->declared, name);
+        const NotebookVariable *variable = notebook_variable(plan->job->notebook, name);
+        const Items *items = notebook_find(plan->job->notebook, SIDE_HOST, name);
+        bool is_data = declaration ? !tokens_find(declaration->tokens, "auto function (") : variable && !str_contains_any(variable->type, "( lambda");
+        if (declaration || variable || (items && vec_last(items)->is_lasting))
+            map_put(&plan->unit.own_names, name, is_data ? &data : &other);
+    }
+}
+
 static void start(Plan *plan, const JobCells *job, FormKind form, Side side) {
     *plan = (Plan){.job = job};
     plan->unit = (Unit){
-        .form = form, .is_program = job->kind == JOB_PROGRAM, .cell = job->code->span.source};
+        .form = form, .is_program = job->kind == JOB_PROGRAM, .cell = job->code->span.source, .age = job->code->age, .arena = &plan->reach.arena};
     plan->reach = (Reach){.notebook = job->notebook,
                           .side = side,
                           .form = form,
                           .hidden = &job->declared,
                           .context = plan};
+    for (const Notebook *notebook = job->notebook; notebook; notebook = notebook->imports)
+        find_own_names(plan, notebook);
 }
 
 static bool is_in_force(const Plan *plan, const Item *item) {
@@ -143,7 +103,7 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side) {
 
     start(plan, job, form, side);
     Unit *unit = &plan->unit;
-    plan->reach.variable_item = variable_item;
+    plan->reach.variable_item = plan_global_variable;
     unit->run = (Routine){.keeps_variables = !job->repeated, .repeats = job->repeated};
     Map declared = {0};
     vec_each (own, own_items(job, side)) {
@@ -166,6 +126,7 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side) {
         vec_push(&unit->values, form_widened(add_part(plan, *value, NULL),
                                              &(Names){job->notebook, notebook_kind_of}));
     plan_finish(plan);
+    plan_releases(plan);
 }
 
 static void add_once(Strs *list, Str text) {
@@ -200,14 +161,6 @@ void plan_finish(Plan *plan) {
     unit->includes = notebook_includes(notebook, plan->reach.side);
     for (const Notebook *source = notebook; source; source = source->imports)
         declare_namespaces(plan, source);
-    vec_each (entry, &unit->entries) {
-        const Item *item = entry->item;
-        bool may_overload = !unit->is_program && item->kind == ITEM_FUNCTION &&
-                            !item_is_kernel(item) && !item_path(item).len && !item->is_member;
-        if (may_overload && headers_declare_function(item->name, unit->form) &&
-            !map_get(&notebook->hiding_functions, item->name))
-            add_once(&unit->overloads, item->name);
-    }
 }
 
 void plan_free(Plan *plan) {
@@ -215,6 +168,7 @@ void plan_free(Plan *plan) {
     unit_free(&plan->unit);
     items_free(&plan->made);
     map_free(&plan->bound);
+    map_free(&plan->views);
     reach_free(&plan->reach);
     *plan = (Plan){0};
 }
@@ -225,9 +179,7 @@ const char *plan_needs_nvcc(const Plan *plan) {
     for (size_t i = 0; i < countof(lists); i++)
         vec_each (item, lists[i])
             if (!reason) reason = item_needs_nvcc(*item);
-    vec_each (binding, &plan->unit.bindings)
-        if (!reason && str_contains(*binding, "__device__")) reason = "an extended lambda";
-    return reason;
+    return !reason && plan->unit.made_anew.len ? "an extended lambda" : reason;
 }
 
 bool plan_check_flaws(const Plan *plan, Failure *failure) {

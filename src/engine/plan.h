@@ -9,8 +9,9 @@ typedef struct {
     const JobCells *job;
     Unit unit;
     Reach reach;
-    Map bound; // the variables that the routines have been given
-    Items made;
+    Map bound; // the names that the routines have looked up as variables
+    Map views; // of VariableView, by home
+    Items made; // the entries that declare variables
 } Plan;
 
 // For FORM_HOST, or for FORM_WHOLE from either side.

@@ -79,7 +79,9 @@ static void keep_kinds(Items *items, const Items *old) {
         const Item *was = old->items[i];
         bool either = (item->kind == ITEM_VARIABLE || item->kind == ITEM_CONSTANT) &&
                       (was->kind == ITEM_VARIABLE || was->kind == ITEM_CONSTANT);
-        if (either && str_equal(item->name, was->name)) item->kind = was->kind;
+        if (!either || !str_equal(item->name, was->name)) continue;
+        item->kind = was->kind;
+        item->run_time_bounds = was->run_time_bounds;
     }
 }
 
@@ -100,8 +102,11 @@ static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure
             : items_split(&expansion->text, (EarlierItems){asker, find_earlier_item});
     if (cell->sides[asker->side]) keep_kinds(&expansion->items, &cell->sides[asker->side]->items);
     for (size_t i = 0; i < expansion->items.len; i++) {
-        expansion->items.items[i]->age = cell->age;
-        expansion->items.items[i]->position = (unsigned)i;
+        Item *item = expansion->items.items[i];
+        item->age = cell->age;
+        item->position = (unsigned)i;
+        item->is_lasting = cell->kind != CELL_PROGRAM;
+        item->is_top_level = !item->scope && item->tokens.begin->source == cell->span.source;
     }
     return expansion;
 }

@@ -3,7 +3,9 @@
 #include "notebook/notebook.h"
 
 #include "emit/constants.h"
+#include "emit/tokens.h"
 #include "notebook/expansion.h"
+#include "notebook/variables.h"
 #include "source/cell.h"
 
 #include <unistd.h>
@@ -21,13 +23,6 @@ static void cell_free(Cell *cell) {
     free(cell);
 }
 
-void variable_free(NotebookVariable *variable) {
-    if (!variable) return;
-    vec_free(&variable->points_into);
-    arena_free(&variable->arena);
-    free(variable);
-}
-
 void notebook_free(Notebook *notebook) {
     for (Side side = 0; side < SIDE_COUNT; side++) {
         macros_free(&notebook->macros[side]);
@@ -38,13 +33,13 @@ void notebook_free(Notebook *notebook) {
     vec_each (include, &notebook->includes)
         source_release(include->name.source);
     for (size_t i = 0; i < notebook->variables.cap; i++)
-        variable_free(notebook->variables.slots[i].value);
+        variable_release(notebook->variables.slots[i].value);
     vec_free(&notebook->cells);
     vec_free(&notebook->includes);
     vec_free(&notebook->retired);
     map_free(&notebook->variables);
     map_free(&notebook->first_macro_ages);
-    map_free(&notebook->hiding_functions);
+    map_free(&notebook->own_names);
     arena_free(&notebook->arena);
     *notebook = (Notebook){0};
 }
@@ -285,10 +280,24 @@ void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_
     }
     for (size_t i = 0; i < notebook->variables.cap; i++) {
         const NotebookVariable *variable = notebook->variables.slots[i].value;
-        if (variable && variable->state == VARIABLE_LIVE) alive[variable->age] = true;
+        if (variable && variable->state == VARIABLE_LIVE) variable_mark_cells(variable, alive);
     }
     keep_cells(notebook, compilers, alive, false);
     free(alive);
+}
+
+void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position, unsigned run_time_bounds) {
+    const Item *model = cell->sides[SIDE_HOST]->items.items[position];
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        vec_each (item, &cell->sides[side]->items) {
+            const Token *name = (*item)->declarator.name;
+            if (!name || !token_is_copy_of(name, model->declarator.name)) continue;
+            (*item)->kind = ITEM_VARIABLE;
+            (*item)->run_time_bounds = run_time_bounds;
+            item_forget_forms(*item);
+        }
+    }
+    rebuild_definitions(notebook);
 }
 
 void notebook_remove_forced_cells(Notebook *notebook, const CompilerQueries *compilers) {

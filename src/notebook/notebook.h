@@ -4,6 +4,7 @@
 
 #include "notebook/definitions.h"
 #include "notebook/macros.h"
+#include "notebook/shape.h"
 
 // What expanding a cell depends on beside the other cells. The engine answers by asking a compiler.
 typedef struct CompilerQueries CompilerQueries;
@@ -22,16 +23,23 @@ typedef enum {
     VARIABLE_LIVE,
     VARIABLE_LOST,    // with the worker
     VARIABLE_DROPPED, // as its type was redefined
+    VARIABLE_RELEASED, // for a new declaration of its name, which then failed
 } VariableState;
 
-typedef struct {
+typedef struct NotebookVariable {
+    size_t references; // by the notebook, and by the variables that have it as an input
     VariableState state;
     Str name, type, cell_name;
-    unsigned age, position;    // of its declaration
-    Str binding;               // code that declares `name` in a function
-    bool is_recreated;         // the binding makes it anew, from other variables
-    uint64_t shape;            // of the definitions that its type reaches
-    uint64_t generation;       // the worker's number for its value
+    unsigned age, position; // of its declaration
+    uint64_t generation;    // the worker's number for its value
+    uint64_t size;          // 0 for a reference
+    unsigned run_time_bounds;
+    bool has_destructor;
+    bool has_spelling; // `type` is C++; if not, the type is taken from the declaration again
+    bool is_stateless; // a lambda that holds nothing
+    bool is_made_anew; // see VariableView
+    Vec(struct NotebookVariable *) inputs; // without a spelling, those that its declaration used
+    Shape shape;
     Vec(uint64_t) points_into; // values that must outlive it
     Arena arena;
 } NotebookVariable;
@@ -51,7 +59,7 @@ typedef struct Notebook {
     Includes includes;
     Map variables;
     Vec(uint64_t) retired; // values that are replaced, and not yet destroyed
-    Map hiding_functions;  // those that conflict with the system's, and so hide them
+    Map own_names; // those that a header has too (emit/own_names.h)
     Arena arena;
 } Notebook;
 
@@ -67,6 +75,8 @@ Cell *notebook_add_text(Notebook *notebook, const CompilerQueries *compilers, Ce
 void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_t kept);
 // Expands again the cells whose macros, headers or device have changed.
 void notebook_refresh(Notebook *notebook, const CompilerQueries *compilers);
+// An item on trial turns out to be a variable, or an array with that many bounds known only at run time.
+void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position, unsigned run_time_bounds);
 void notebook_remove_forced_cells(Notebook *notebook, const CompilerQueries *compilers);
 
 // The definitions of a name, oldest first, or NULL. A newer variable hides them.
@@ -77,4 +87,3 @@ const Cell *notebook_cell(const Notebook *notebook, unsigned age);
 NameKind notebook_kind_of(void *notebook, Str name);
 // The system headers in force, each once.
 Includes notebook_includes(const Notebook *notebook, Side side);
-void variable_free(NotebookVariable *variable);

@@ -3,6 +3,8 @@
 // for.
 #include "notebook/reach.h"
 
+#include "emit/names.h"
+
 static Str identity(const Item *const *item) {
     return (Str){(const char *)item, sizeof *item};
 }
@@ -20,23 +22,24 @@ void reach_add_item(Reach *reach, Item *item) {
 static void add_found(Reach *reach, Str name, bool only_in_namespaces) {
     const Items *items = notebook_find(reach->notebook, reach->side, name);
     for (size_t i = 0; items && i < items->len; i++)
-        if (!only_in_namespaces || item_path(items->items[i]).len)
+        if ((!only_in_namespaces || item_path(items->items[i]).len) && (!reach->admits || reach->admits(reach->context, items->items[i])))
             reach_add_item(reach, items->items[i]);
 }
 
-void reach_add_definitions(Reach *reach, Str name) {
+void reach_add_definitions_beside(Reach *reach, Str name, bool is_hidden) {
     if (str_among(name, NAMELESS_ITEMS " " DIRECTIVE_ITEMS)) return;
     map_put(&reach->words, name, reach);
-    add_found(reach, name, notebook_variable(reach->notebook, name));
+    add_found(reach, name, is_hidden || notebook_variable(reach->notebook, name));
+}
+
+void reach_add_definitions(Reach *reach, Str name) {
+    reach_add_definitions_beside(reach, name, false);
 }
 
 static void add_name(Reach *reach, Str name) {
     Item *variable = reach->variable_item ? reach->variable_item(reach, name) : NULL;
     if (variable) reach_add_item(reach, variable);
-    if (reach->hidden && map_get(reach->hidden, name))
-        add_found(reach, name, true);
-    else
-        reach_add_definitions(reach, name);
+    reach_add_definitions_beside(reach, name, reach->hidden && map_get(reach->hidden, name));
 }
 
 void reach_add_text(Reach *reach, Str text) {
@@ -44,7 +47,7 @@ void reach_add_text(Reach *reach, Str text) {
     form_collect_uses(&words, tokens_from_text(arena_str(&reach->arena, text), &reach->arena),
                       NULL);
     vec_each (word, &words)
-        if (!str_is(*word, "cudacell")) reach_add_definitions(reach, *word);
+        if (!str_is(*word, "cudacell")) reach_add_definitions(reach, names_without_prefix(*word));
     vec_free(&words);
 }
 
@@ -104,6 +107,7 @@ void reach_close(Reach *reach) {
                     reach_add_definitions(reach, *word);
             }
         }
+        if (reach->skips_unnamed) return;
         add_unnamed(reach, NAMELESS_ITEMS);
         add_unnamed(reach, DIRECTIVE_ITEMS);
         // What range-based for, structured bindings and the library call by argument type.

@@ -12,7 +12,10 @@ struct Reach {
     const Map *hidden; // names that the running cell is about to declare as variables; may be NULL
     // Gives the item that declares a notebook variable for functions to use, or NULL. May be NULL.
     Item *(*variable_item)(Reach *reach, Str name);
+    // Whether a definition counts. May be NULL, for all.
+    bool (*admits)(const void *context, const Item *item);
     void *context;
+    bool skips_unnamed; // operators and the like
 
     Items items;
     size_t followed; // of `items`
@@ -23,6 +26,8 @@ struct Reach {
 void reach_add_item(Reach *reach, Item *item);
 // Passes over notebook variables.
 void reach_add_definitions(Reach *reach, Str name);
+// With `is_hidden`, a variable has the name, and only those in namespaces can be meant.
+void reach_add_definitions_beside(Reach *reach, Str name, bool is_hidden);
 // Adds what each word of C++ text names.
 void reach_add_text(Reach *reach, Str text);
 // Follows all that was added.

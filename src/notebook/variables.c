@@ -1,9 +1,13 @@
-// A later cell declares a variable with the compiler's own spelling of its type. A lambda's type
-// has no spelling, so for that the declaration is repeated in code that never runs.
+// A later cell declares a variable with the compiler's own spelling of its type. A lambda's type has
+// no spelling, so such a variable keeps hold of its declaration, and of the variables that it used.
 #include "notebook/variables.h"
 
+#include "emit/lambdas.h"
+#include "emit/tokens.h"
 #include "emit/variables.h"
-#include "notebook/reach.h"
+#include "notebook/lifetimes.h"
+
+typedef Vec(const NotebookVariable *) VariableRefs;
 
 static bool declares(const Item *item, Str name) {
     if (item->kind != ITEM_VARIABLE) return false;
@@ -12,88 +16,83 @@ static bool declares(const Item *item, Str name) {
     return false;
 }
 
-// The last of the steps before `end` that declares the name; `end` if none does.
-static size_t find_declaration(const Items *steps, size_t end, Str name) {
-    for (size_t i = end; i > 0; i--)
-        if (declares(steps->items[i - 1], name)) return i - 1;
-    return end;
+Item *variable_declaration(const Notebook *notebook, const NotebookVariable *variable) {
+    const Cell *cell = notebook_cell(notebook, variable->age);
+    if (!cell) return NULL;
+    const Items *items = &cell->sides[SIDE_HOST]->items;
+    if (variable->position < items->len && declares(items->items[variable->position], variable->name))
+        return items->items[variable->position];
+    // Conditional text may have moved it.
+    for (size_t i = items->len; i > 0; i--)
+        if (declares(items->items[i - 1], variable->name)) return items->items[i - 1];
+    return NULL;
 }
 
-static uint64_t shape_of(const Notebook *notebook, Str type, Item *declaration) {
-    Reach reach = {.notebook = notebook, .form = FORM_LAYOUT};
-    Buf written = {0};
-    const Token *end = declaration->declarator.initializer ? declaration->declarator.initializer
-                                                           : declaration->declarator.tokens.end;
+// Adds the variable and, once each, all that its type depends on.
+static void gather(VariableRefs *all, const NotebookVariable *variable) {
+    vec_each (known, all)
+        if (*known == variable) return;
+    vec_push(all, variable);
+    vec_each (input, &variable->inputs)
+        gather(all, *input);
+}
+
+void variable_mark_cells(const NotebookVariable *variable, bool *alive) {
+    VariableRefs all = {0};
+    gather(&all, variable);
+    vec_each (each, &all)
+        alive[(*each)->age] = true;
+    vec_free(&all);
+}
+
+void variable_release(NotebookVariable *variable) {
+    if (!variable || --variable->references) return;
+    vec_each (input, &variable->inputs)
+        variable_release(*input);
+    vec_free(&variable->inputs);
+    vec_free(&variable->points_into);
+    shape_free(&variable->shape);
+    arena_free(&variable->arena);
+    free(variable);
+}
+
+// Text that names the types which the variable is made of, as declared and as the compiler saw them.
+static void write_types(Buf *out, const NotebookVariable *variable, const Item *declaration) {
+    const Declarator *declarator = &declaration->declarator;
+    buf_add(out, variable->type);
+    const Token *end = declarator->initializer ? declarator->initializer : declarator->tokens.end;
     for (const Token *at = declaration->tokens.begin; at < end; at++)
-        if (at != declaration->declarator.name) buf_printf(&written, "%.*s ", STR_ARG(at->text));
-    reach_add_text(&reach, type);
-    if (!item_specifies(declaration, SPECIFIES_AUTO)) reach_add_text(&reach, buf_str(&written));
-    uint64_t shape = str_hash(buf_str(&written), reach_hash(&reach));
-    buf_free(&written);
-    reach_free(&reach);
-    return shape;
+        if (at < declarator->full_name.begin || at >= declarator->full_name.end) buf_printf(out, " %.*s", STR_ARG(at->text));
+    VariableRefs held = {0};
+    if (!variable->is_stateless) gather(&held, variable);
+    vec_each (input, &held)
+        buf_printf(out, " %s", (*input)->type.data);
+    vec_free(&held);
 }
 
-bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable,
-                          Item *declaration) {
-    return !item_type_is_deduced(declaration) &&
-           variable->shape == shape_of(notebook, variable->type, declaration);
+static bool keeps_shape(const Notebook *notebook, const NotebookVariable *variable, const Item *declaration) {
+    Buf types = {0};
+    write_types(&types, variable, declaration);
+    bool holds = shape_holds(&variable->shape, notebook, buf_str(&types));
+    buf_free(&types);
+    return holds;
+}
+
+bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable, const Item *declaration) {
+    return variable->has_spelling && !item_type_is_deduced(declaration) && !tokens_find(declaration->specifiers.specifiers, "decltype") &&
+           keeps_shape(notebook, variable, declaration);
 }
 
 bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variable) {
-    const Cell *cell =
-        variable->state == VARIABLE_LIVE ? notebook_cell(notebook, variable->age) : NULL;
-    const Items *items = cell ? &cell->sides[SIDE_HOST]->items : NULL;
-    if (!items || variable->position >= items->len) return false;
-    // Conditional text may have moved it.
-    size_t position = declares(items->items[variable->position], variable->name)
-                          ? variable->position
-                          : find_declaration(items, items->len, variable->name);
-    return position < items->len &&
-           variable->shape == shape_of(notebook, variable->type, items->items[position]);
-}
-
-static bool was_made_by(const NotebookVariable *variable, const Item *declaration) {
-    return variable && variable->age == declaration->age &&
-           variable->position == declaration->position;
-}
-
-static void write_inputs(Buf *out, const Notebook *notebook, const Items *steps, size_t position,
-                         FormKind form) {
-    vec_each (word, &item_form(steps->items[position], form)->uses) {
-        size_t earlier = find_declaration(steps, position, *word);
-        const NotebookVariable *variable = notebook_variable(notebook, *word);
-        if (earlier < position && !was_made_by(variable, steps->items[earlier]))
-            variable_write_upcoming(out, notebook, steps, earlier, *word, form);
-        else if (variable && variable->state == VARIABLE_LIVE)
-            buf_add(out, variable->binding);
-    }
-}
-
-void variable_write_upcoming(Buf *out, const Notebook *notebook, const Items *steps,
-                             size_t position, Str name, FormKind form) {
-    Item *declaration = steps->items[position];
-    Buf inputs = {0};
-    if (item_type_is_deduced(declaration) || tokens_find(declaration->tokens, "decltype sizeof"))
-        write_inputs(&inputs, notebook, steps, position, form);
-    emit_binding_by_declaration(out, name, declaration, form, buf_str(&inputs));
-    buf_free(&inputs);
-}
-
-static void write_binding(NotebookVariable *variable, const Notebook *notebook, const Items *steps,
-                          size_t position) {
-    Item *declaration = steps->items[position];
-    Buf binding = {0};
-    // nvcc gives an extended lambda a type that only its own function can have.
-    variable->is_recreated = str_contains_any(variable->type, "__nv_dl __nv_hdl");
-    if (variable->is_recreated)
-        emit_binding_anew(&binding, declaration);
-    else if (str_contains_any(variable->type, "<lambda <unnamed {anonymous} __vector( " ABI_RUN))
-        variable_write_upcoming(&binding, notebook, steps, position, variable->name, FORM_HOST);
-    else
-        emit_binding_by_type(&binding, variable->name, variable->type, declaration);
-    variable->binding = arena_str(&variable->arena, buf_str(&binding));
-    buf_free(&binding);
+    const Item *declaration = variable->state == VARIABLE_LIVE ? variable_declaration(notebook, variable) : NULL;
+    if (!declaration || !keeps_shape(notebook, variable, declaration)) return false;
+    VariableRefs all = {0};
+    gather(&all, variable);
+    bool complete = true;
+    vec_each (each, &all)
+        complete &= (*each)->has_spelling || variable_declaration(notebook, *each);
+    vec_free(&all);
+    return complete;
 }
 
 static void retire(Notebook *notebook, NotebookVariable *variable, VariableState state) {
@@ -102,62 +101,68 @@ static void retire(Notebook *notebook, NotebookVariable *variable, VariableState
     vec_free(&variable->points_into);
 }
 
-// Whether a value of this type is likely to refer to memory that it does not own.
-static bool is_handle(Str type) {
-    return str_contains_any(type, "* & lambda function< iterator span view");
-}
-
-static void keep_alive(NotebookVariable *variable, uint64_t generation) {
-    vec_each (known, &variable->points_into)
-        if (*known == generation) return;
-    vec_push(&variable->points_into, generation);
-}
-
-// `float *p = v.data()` keeps this v alive when v is declared again, and so does `float *q = p`.
-static void find_targets(NotebookVariable *variable, const Notebook *notebook, Item *declaration) {
-    if (!is_handle(variable->type) &&
-        !str_contains_any(variable->type, "_ptr " NOTEBOOK_NAMESPACE "::"))
-        return;
-    vec_each (word, &item_form(declaration, FORM_HOST)->uses) {
-        const NotebookVariable *input = notebook_variable(notebook, *word);
-        if (!input || input->state != VARIABLE_LIVE) continue;
-        keep_alive(variable, input->generation);
-        // Or `Grid grid = step(grid)` would keep every grid that there has been.
-        if (!is_handle(variable->type) && !is_handle(input->type)) continue;
-        vec_each (target, &input->points_into)
-            keep_alive(variable, *target);
+static void find_inputs(const Notebook *notebook, NotebookVariable *variable, Item *declaration) {
+    const Token *initializer = declaration->declarator.initializer;
+    bool is_deduced = item_type_is_deduced(declaration);
+    Strs words = {0};
+    form_collect_uses(&words, (Tokens){declaration->tokens.begin, is_deduced || variable->is_made_anew || !initializer ? declaration->tokens.end : initializer}, declaration->declarator.name);
+    vec_each (word, &words) {
+        NotebookVariable *input = notebook_variable(notebook, *word);
+        if (!input || input->state != VARIABLE_LIVE || (str_equal(*word, variable->name) && !variable_reads_older(declaration)))
+            continue;
+        input->references++;
+        vec_push(&variable->inputs, input);
     }
+    vec_free(&words);
+    variable->is_stateless = is_deduced && initializer && token_is(initializer, "=") && !variable->is_made_anew &&
+                             lambda_is_stateless((Tokens){initializer + 1, declaration->declarator.tokens.end});
 }
 
-static void record(Notebook *notebook, const Cell *cell, const Items *steps, size_t position,
-                   const NewVariable *report) {
-    Item *declaration = steps->items[position];
+// The type as the user would write it, or else as the compiler describes it.
+static Str without_prefixes(Arena *arena, Str type) {
+    Buf plain = {0};
+    for (ptrdiff_t at; (at = str_find(type, ABI_OWN_NAME)) >= 0; type = str_slice(type, (size_t)at + strlen(ABI_OWN_NAME), type.len))
+        buf_add(&plain, str_slice(type, 0, (size_t)at));
+    Str kept = arena_printf(arena, "%s%.*s", buf_text(&plain), STR_ARG(type));
+    buf_free(&plain);
+    return kept;
+}
+
+static void record(Notebook *notebook, const Cell *cell, Item *declaration, const NewVariable *report) {
     NotebookVariable *variable = alloc_zeroed(sizeof *variable);
     *variable = (NotebookVariable){
-        .age = cell->age, .position = declaration->position, .generation = report->generation};
+        .references = 1, .age = cell->age, .position = declaration->position, .generation = report->generation,
+        .size = report->size, .run_time_bounds = declaration->run_time_bounds, .has_destructor = report->has_destructor,
+        .is_made_anew = str_contains_any(report->type, "__nv_dl __nv_hdl")};
+    variable->has_spelling = !variable->is_made_anew && !str_contains_any(report->type, "<lambda <unnamed {anonymous} __vector( " ABI_RUN " " ABI_HOME);
     variable->name = arena_str(&variable->arena, report->name);
-    variable->type = arena_str(&variable->arena, report->type);
+    variable->type = without_prefixes(&variable->arena, report->type);
     variable->cell_name = arena_str(&variable->arena, str_from(cell->span.source->name));
-    variable->shape = shape_of(notebook, variable->type, declaration);
-    write_binding(variable, notebook, steps, position);
-    find_targets(variable, notebook, declaration);
+    if (!variable->has_spelling) find_inputs(notebook, variable, declaration);
+    Buf types = {0};
+    write_types(&types, variable, declaration);
+    variable->shape = shape_take(notebook, buf_str(&types));
+    buf_free(&types);
+    lifetimes_note_declaration(notebook, variable, declaration);
     NotebookVariable *old = map_get(&notebook->variables, variable->name);
     map_put(&notebook->variables, variable->name, variable);
     if (old) retire(notebook, old, VARIABLE_DROPPED);
-    variable_free(old);
+    variable_release(old);
 }
 
-void variables_record(Notebook *notebook, const Cell *cell, const Items *steps,
-                      NewVariables declared) {
-    size_t next = 0;
-    for (size_t position = 0; position < steps->len; position++) {
-        const Item *step = steps->items[position];
-        for (size_t i = 0; step->kind == ITEM_VARIABLE && i < step->names.len; i++) {
-            const NewVariable *report = next < declared.len ? &declared.items[next] : NULL;
-            if (!report || !str_equal(report->name, step->names.items[i])) break;
-            record(notebook, cell, steps, position, report);
-            next++;
+void variables_record(Notebook *notebook, const Cell *cell, const Routine *routine, const Ending *ending) {
+    const NewVariable *report = ending->variables.items;
+    size_t left = ending->variables.len;
+    for (size_t position = 0; position < routine->steps.len && position <= ending->steps_done; position++) {
+        Item *step = routine->steps.items[position];
+        if (step->kind != ITEM_VARIABLE) {
+            lifetimes_note_statement(notebook, step);
+            continue;
         }
+        if (!left && ending->is_initialized && ending->failure && map_get(&routine->releasing, step->name) == step)
+            retire(notebook, notebook_variable(notebook, step->name), VARIABLE_RELEASED);
+        for (size_t i = 0; left && i < step->names.len && str_equal(report->name, step->names.items[i]); i++, left--)
+            record(notebook, cell, step, report++);
     }
 }
 
@@ -194,25 +199,4 @@ void variables_lose(Notebook *notebook, Buf *names) {
     }
     vec_free(&live);
     notebook->retired.len = 0;
-}
-
-static bool is_pointed_into(const Notebook *notebook, uint64_t generation) {
-    for (size_t i = 0; i < notebook->variables.cap; i++) {
-        const NotebookVariable *variable = notebook->variables.slots[i].value;
-        for (size_t k = 0; variable && k < variable->points_into.len; k++)
-            if (variable->points_into.items[k] == generation) return true;
-    }
-    return false;
-}
-
-Generations variables_take_unused(Notebook *notebook, Arena *arena) {
-    Generations unused = {0};
-    for (size_t i = notebook->retired.len; i > 0; i--)
-        if (!is_pointed_into(notebook, notebook->retired.items[i - 1]))
-            list_push(arena, &unused, notebook->retired.items[i - 1]);
-    size_t kept = 0;
-    vec_each (generation, &notebook->retired)
-        if (is_pointed_into(notebook, *generation)) notebook->retired.items[kept++] = *generation;
-    notebook->retired.len = kept;
-    return unused;
 }

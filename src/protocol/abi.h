@@ -2,8 +2,8 @@
 // each other. The fixed functions that it calls are declared in include/cudacell/.
 #pragma once
 
-// Notebook cells live in this namespace, where `y0`, `index` or `time` hide the C library's.
-#define NOTEBOOK_NAMESPACE "notebook"
+// Before a name of the notebook's that a header has too, such as `y0` (emit/own_names.h).
+#define ABI_OWN_NAME "cudacell_own_"
 // Stands in for the anonymous namespace, whose names the compilers mangle differently.
 #define UNNAMED_NAMESPACE "anonymous_"
 // The text of the error that the host compiler gives for a call of a __device__ function.
@@ -18,12 +18,19 @@
 // The section in which each kernel's stub leaves a record.
 #define ABI_STUB_SECTION "cudacell_stubs"
 
-// These are followed by a notebook variable's name. It is declared under the first, and then bound
-// to its own name as a reference. Functions refer to it by the second or, if they are compiled
-// for a declaration that has yet to run, by the third.
-#define ABI_NEW_VARIABLE "cudacell_new_"
+// The symbols of a notebook variable. The first two are followed by its name: for the value that it
+// has, and for the one that this cell will give it. The third is followed by a value's generation.
 #define ABI_VARIABLE "cudacell_variable_"
 #define ABI_UPCOMING_VARIABLE "cudacell_upcoming_"
+#define ABI_PAST_VARIABLE "cudacell_past_"
+// Begins the name of the namespace that such a symbol is declared in.
+#define ABI_HOME "cudacell_home_"
+// Before a variable's name, for the locals that stand for it or hold it.
+#define ABI_OLDER_VARIABLE "cudacell_older_"
+#define ABI_OUTER_VARIABLE "cudacell_outer_"
+#define ABI_ARRAY_RECORD "cudacell_array_"
+// The ABI tag of a function's static, followed by the id of its definition in hexadecimal.
+#define ABI_STATIC_TAG "cudacell_in_"
 
 // These are followed by a device variable's id, in hexadecimal: the host's name for it, and the
 // function that gives the address of the copy that nvcc made of it.

@@ -55,7 +55,8 @@ static void code_variable(Codec *codec, VariableLink *variable) {
 
 static void code_static(Codec *codec, StaticLink *link) {
     codec_str(codec, &link->symbol);
-    codec_u64(codec, &link->version);
+    codec_str(codec, &link->key);
+    codec_bool(codec, &link->is_new);
 }
 
 static void code_run(Codec *codec, RunRequest *run) {
@@ -86,6 +87,8 @@ static void code_new_variable(Codec *codec, NewVariable *variable) {
     codec_str(codec, &variable->name);
     codec_str(codec, &variable->type);
     codec_u64(codec, &variable->generation);
+    codec_u64(codec, &variable->size);
+    codec_bool(codec, &variable->has_destructor);
 }
 
 static void code_ending(Codec *codec, Ending *ending) {
@@ -95,6 +98,8 @@ static void code_ending(Codec *codec, Ending *ending) {
     code_incident(codec, &ending->warning);
     codec_bool(codec, &ending->is_loaded);
     codec_bool(codec, &ending->is_fatal);
+    codec_bool(codec, &ending->is_initialized);
+    codec_u64(codec, &ending->steps_done);
     codec_list(codec, &ending->variables, code_new_variable);
     measurement_code(codec, &ending->measurement);
 }

@@ -48,10 +48,11 @@ typedef struct {
     bool is_home; // the variable lives in this module, and not in an earlier one
 } VariableLink;
 
-// A host static, which objects share for as long as its version stays the same.
+// A host object with static or thread storage, or the guard of its initialisation.
 typedef struct {
     Str symbol;
-    uint64_t version;
+    Str key;     // the same in every object that has it
+    bool is_new; // it takes the place of any that the worker has
 } StaticLink;
 
 typedef enum { CHECK_NONE, CHECK_MEMORY, CHECK_RACES, CHECK_INITIALIZATION, CHECK_COUNT } Check;
@@ -93,6 +94,8 @@ typedef struct {
 typedef struct {
     Str name, type;
     uint64_t generation;
+    uint64_t size; // 0 for a reference
+    bool has_destructor;
 } NewVariable;
 
 typedef List(NewVariable) NewVariables;
@@ -103,6 +106,8 @@ typedef struct {
     Incident error, warning; // the warning has no text when there is none
     bool is_loaded;          // the worker has the object and its module
     bool is_fatal;           // the worker cannot go on
+    bool is_initialized; // the constructors of its statics have all run
+    uint64_t steps_done; // of the statements and declarations of a notebook cell
     NewVariables variables;  // in the order declared
     Measurement measurement;
 } Ending;

@@ -59,9 +59,12 @@ typedef struct Item {
     bool is_member;  // defined outside its class
     bool is_nameless; // an operator or the like, used without being named
     bool shows_value; // a last expression without its ;
+    unsigned run_time_bounds; // how many of an array's first bounds are not constants
     unsigned pack;    // #pragma pack, or 0
 
     // For whoever keeps items from several cells.
+    bool is_lasting; // it is a notebook cell's, and not a program's
+    bool is_top_level; // written in the cell itself, outside any namespace
     unsigned age;      // larger in a later cell
     unsigned position; // in its cell
     const char *flaw;  // why its cell can no longer be read, or NULL

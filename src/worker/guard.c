@@ -9,6 +9,7 @@
 #include "protocol/abi.h"
 #include "worker/runtime.h"
 #include "worker/services.h"
+#include "worker/variables.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -105,7 +106,7 @@ static _Noreturn void die(const Outcome *outcome) {
     Ending ending = {.failure = outcome->failure,
                      .status = outcome_status(outcome),
                      .error = incident_at(outcome->message, &outcome->frames),
-                     .is_loaded = true,
+                     .steps_done = cudacell_steps_done, .is_loaded = true,
                      .is_fatal = true};
     worker_message_encode(&(WorkerMessage){MESSAGE_ENDING, .ending = ending}, &bytes);
     fflush_unlocked(stdout);

@@ -63,6 +63,24 @@ void loaded_bind(const Loaded *object, Resolver *resolve, void *context) {
     bind_table(object, DT_JMPREL, DT_PLTRELSZ, resolve, context);
 }
 
+void loaded_bind_data(const Loaded *object, DataResolver *resolve, void *context) {
+    const Elf64_Rela *relocations = dynamic_address(object, DT_RELA);
+    const Elf64_Sym *symbols = dynamic_address(object, DT_SYMTAB);
+    const char *names = dynamic_address(object, DT_STRTAB);
+    size_t module = 0;
+    dlinfo(object->handle, RTLD_DI_TLS_MODID, &module);
+    for (size_t i = 0; i < dynamic_value(object, DT_RELASZ) / sizeof *relocations; i++) {
+        const Elf64_Rela *relocation = &relocations[i];
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
+        if (symbol->st_shndx == SHN_UNDEF) continue;
+        DataPlace own = ELF64_ST_TYPE(symbol->st_info) == STT_TLS ? (DataPlace){module, symbol->st_value} : (DataPlace){0, object->map->l_addr + symbol->st_value};
+        const DataPlace *place = resolve(context, names + symbol->st_name, own);
+        if (place)
+            *(uintptr_t *)(object->map->l_addr + relocation->r_offset) =
+                ELF64_R_TYPE(relocation->r_info) == R_X86_64_DTPMOD64 ? place->module : place->address + relocation->r_addend;
+    }
+}
+
 typedef void (*Hook)(void);
 
 void loaded_initialize(const Loaded *object, size_t bytes) {

@@ -21,6 +21,16 @@ typedef void *Resolver(void *context, const char *symbol, void *own, void **slot
 // Passes every reference that the object makes by name through the resolver.
 void loaded_bind(const Loaded *object, Resolver *resolve, void *context);
 
+// Where a variable is.
+typedef struct {
+    size_t module;     // the loader's number for the object that holds a thread_local; else 0
+    uintptr_t address; // for a thread_local, its offset in that object's block
+} DataPlace;
+
+// Returns where references to a variable that the object defines should lead, or NULL to leave them.
+typedef const DataPlace *DataResolver(void *context, const char *symbol, DataPlace own);
+void loaded_bind_data(const Loaded *object, DataResolver *resolve, void *context);
+
 // The constructors that the kernel process hid from the loader.
 void loaded_initialize(const Loaded *object, size_t bytes);
 // Its destructors and atexit functions.

@@ -12,6 +12,7 @@ worker_sources = data_sources + measure_sources + files(
   'modules.c',
   'run.c',
   'runtime.c',
+  'statics.c',
   'value.c',
   'variables.c',
 )

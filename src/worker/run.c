@@ -13,6 +13,7 @@
 #include "worker/measure/managed.h"
 #include "worker/modules.h"
 #include "worker/services.h"
+#include "worker/statics.h"
 #include "worker/variables.h"
 
 #include <dlfcn.h>
@@ -87,13 +88,6 @@ static void *resolve(void *context, const char *symbol, void *own, void **slot) 
     return variables_resolve(symbol, slot);
 }
 
-static void *resolve_static(void *context, const char *symbol, void *own, void **slot) {
-    (void)slot;
-    vec_each (link, &((Run *)context)->request->statics)
-        if (own && str_is(link->symbol, symbol)) return variables_share(symbol, link->version, own);
-    return NULL;
-}
-
 static void follow_kernel_process(const RunRequest *request) {
     vec_each (setting, &request->environment) {
         Str value = *setting;
@@ -116,6 +110,7 @@ static bool load(Run *run, Buf *why) {
         !modules_register(request, &run->object, why))
         return false;
     loaded_bind(&run->object, resolve, run);
+    statics_share(request, &run->object);
     return true;
 }
 
@@ -155,8 +150,6 @@ static Subject find_subject(Run *run) {
 static void execute(void *context) {
     Run *run = context;
     loaded_initialize(&run->object, run->request->initializer_bytes);
-    // Only now, so that the constructors above worked on this object's own, unused copies.
-    loaded_bind(&run->object, resolve_static, run);
     modules_exchange_copies(run->request, &run->object, false);
     run->initialized = true;
     Subject subject = find_subject(run);
@@ -203,6 +196,8 @@ static void run_loaded(Run *run, Ending *ending, Outcome *outcome) {
     }
     nvtxRangePop();
     ending->measurement = run->measurement;
+    ending->is_initialized = run->initialized;
+    ending->steps_done = cudacell_steps_done;
     ending->variables = variables_take_new(&run->arena);
 }
 
@@ -212,6 +207,7 @@ void run_cell(const RunRequest *request) {
     guard_begin_cell();
     console_begin_cell();
     launch_begin_cell();
+    variables_begin_cell();
     worker_forget_value();
     follow_kernel_process(request);
     set_check(request->check);

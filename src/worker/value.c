@@ -1,6 +1,6 @@
 // Builds the text of a cell's value, piece by piece, for include/cudacell/show.h.
 #include "base/utf8.h"
-#include "protocol/abi.h"
+#include "protocol/spelling.h"
 #include "worker/runtime.h"
 #include "worker/services.h"
 
@@ -82,10 +82,9 @@ EXPORTED void cudacell_show_pointer(const void *address, const char *signature,
 
 EXPORTED void cudacell_show_type(const char *signature) {
     char *type = worker_type_name(signature);
-    Str name = str_from(type);
-    buf_printf(
-        &shown, "<%s>",
-        type + (str_starts(name, NOTEBOOK_NAMESPACE "::") ? strlen(NOTEBOOK_NAMESPACE "::") : 0));
+    buf_putc(&shown, '<');
+    hide_generated_names(&shown, str_from(type));
+    buf_putc(&shown, '>');
     free(type);
 }
 

@@ -30,16 +30,14 @@ typedef struct Binding {
     void *absent;       // a page that faults, for code that has no value to see
 } Binding;
 
-typedef struct {
-    uint64_t version;
-    void *address;
-} Static;
-
 static struct {
-    Map variables, statics;
+    Map variables;
+    Vec(Binding *) awaited; // those with waiting slots
     Vec(StoredValue *) values; // by generation
     size_t reported;
 } store;
+
+EXPORTED volatile size_t cudacell_steps_done;
 
 static Binding *variable_named(const char *name) {
     Binding *variable = map_get(&store.variables, str_from(name));
@@ -51,7 +49,7 @@ static Binding *variable_named(const char *name) {
 }
 
 static bool is_reference(const StoredValue *value) {
-    return str_ends(str_from(value->type), "&") || strstr(value->type, "(&)");
+    return !value->size;
 }
 
 // A reference is stored as a pointer.
@@ -69,29 +67,53 @@ static void point_slots(Binding *variable, StoredValue *value) {
     if (!value) variable->slots.len = 0;
 }
 
-EXPORTED void *cudacell_keep(const char *name, void *address, size_t size, const char *signature,
-                             void (*destroy)(void *)) {
+// Two lambdas can be spelled alike.
+static bool have_same_type(const StoredValue *a, const StoredValue *b) {
+    return a->size == b->size && strcmp(a->type, b->type) == 0 && !strstr(a->type, "<lambda");
+}
+
+EXPORTED void cudacell_keep(const char *name, void *address, size_t size, const char *signature, void (*destroy)(void *), bool is_last) {
     Binding *variable = variable_named(name);
     StoredValue *value = alloc_zeroed(sizeof *value);
     *value = (StoredValue){address, size, worker_type_name(signature), destroy, variable};
     vec_push(&store.values, value);
     // Older code must never read the new value as another type.
-    if (variable->value && strcmp(variable->value->type, value->type) != 0)
-        point_slots(variable, NULL);
-    vec_each (slot, &variable->waiting)
-        vec_push(&variable->slots, *slot);
-    variable->waiting.len = 0;
+    if (variable->value && !have_same_type(variable->value, value)) point_slots(variable, NULL);
+    if (is_last) {
+        vec_each (slot, &variable->waiting)
+            vec_push(&variable->slots, *slot);
+        variable->waiting.len = 0;
+    }
     variable->value = value;
     point_slots(variable, value);
-    return address;
 }
 
-EXPORTED void *cudacell_variable(const char *name, size_t size) {
-    const StoredValue *value = variable_named(name)->value;
+EXPORTED void cudacell_release(const char *name) {
+    StoredValue *value = variable_named(name)->value;
+    void (*destroy)(void *) = value ? value->destroy : NULL;
+    if (!destroy) return;
+    value->destroy = NULL;
+    destroy(value->address);
+}
+
+static StoredValue *past_value(const char *symbol) {
+    uint64_t generation = strtoull(symbol + strlen(ABI_PAST_VARIABLE), NULL, 10);
+    return generation < store.values.len ? store.values.items[generation] : NULL;
+}
+
+void variables_begin_cell(void) {
+    cudacell_steps_done = 0;
+    // A declaration that a failed cell did not reach will never run.
+    vec_each (variable, &store.awaited)
+        (*variable)->waiting.len = 0;
+    store.awaited.len = 0;
+}
+
+EXPORTED void cudacell_restore(const char *symbol, void *address, size_t size) {
+    const StoredValue *value = str_starts(str_from(symbol), ABI_PAST_VARIABLE) ? past_value(symbol) : variable_named(symbol + strlen(ABI_VARIABLE))->value;
     if (!value || value->size != size)
-        worker_fail(FAILURE_NAME,
-                    "the type of '%s' has changed; run the cell that declares it again", name);
-    return value->address;
+        worker_fail(FAILURE_NAME, "the type of a variable that holds a __device__ lambda has changed; run the cell that declares it again");
+    memcpy(address, value->address, size);
 }
 
 char *worker_type_name(const char *signature) {
@@ -106,7 +128,7 @@ NewVariables variables_take_new(Arena *arena) {
         const StoredValue *value = store.values.items[store.reported];
         list_push(
             arena, &list,
-            (NewVariable){str_from(value->variable->name), str_from(value->type), store.reported});
+            (NewVariable){str_from(value->variable->name), str_from(value->type), store.reported, value->size, value->destroy != NULL});
     }
     return list;
 }
@@ -130,11 +152,16 @@ void variables_destroy(uint64_t generation) {
 
 void *variables_resolve(const char *symbol, void **slot) {
     static const char current[] = ABI_VARIABLE, next[] = ABI_UPCOMING_VARIABLE;
+    if (str_starts(str_from(symbol), ABI_PAST_VARIABLE)) {
+        StoredValue *value = past_value(symbol);
+        return symbol_target(value ? value->variable : variable_named("an older variable"), value);
+    }
     bool upcoming = str_starts(str_from(symbol), next);
     if (!upcoming && !str_starts(str_from(symbol), current)) return NULL;
     Binding *variable = variable_named(symbol + strlen(upcoming ? next : current));
     Slots *slots = upcoming ? &variable->waiting : &variable->slots;
     vec_push(slots, slot);
+    if (upcoming) vec_push(&store.awaited, variable);
     return symbol_target(variable, upcoming ? NULL : variable->value);
 }
 
@@ -161,9 +188,3 @@ const char *variables_absent_at(const void *address) {
     return NULL;
 }
 
-void *variables_share(const char *symbol, uint64_t version, void *own) {
-    Static *shared = map_get(&store.statics, str_from(symbol));
-    if (!shared) map_put(&store.statics, str_from(symbol), shared = alloc_zeroed(sizeof *shared));
-    if (!shared->address || shared->version != version) *shared = (Static){version, own};
-    return shared->address;
-}

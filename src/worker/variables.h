@@ -1,8 +1,12 @@
-// The values of notebook variables, and the statics that cells share.
+// The values of notebook variables.
 #pragma once
 
 #include "protocol/worker.h"
 
+// The running cell counts its statements and declarations here.
+extern volatile size_t cudacell_steps_done;
+
+void variables_begin_cell(void);
 // The variables declared since the last call.
 NewVariables variables_take_new(Arena *arena);
 // Ends a value that has been replaced or dropped. It runs the user's destructor.
@@ -15,6 +19,3 @@ const char *variables_pointing_into(const char *base, size_t size, const char **
 
 // The name of the variable that code looked for at `address`, when it had no value; or NULL.
 const char *variables_absent_at(const void *address);
-
-// The first copy of a static, by symbol and version; `own` becomes it if there is none yet.
-void *variables_share(const char *symbol, uint64_t version, void *own);

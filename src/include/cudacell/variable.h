@@ -1,11 +1,15 @@
 // Notebook variables. Each is a static of the cell that declared it, which the worker finds by name
-// for later cells.
+// for later cells. emit/variables.c writes the code that uses this.
 #pragma once
 
 extern "C" {
-void *cudacell_keep(const char *name, void *address, size_t size, const char *type,
-                    void (*destroy)(void *));
-void *cudacell_variable(const char *name, size_t size);
+// `is_last` tells that the cell does not declare the name again.
+void cudacell_keep(const char *name, void *address, size_t size, const char *type, void (*destroy)(void *), bool is_last);
+// Destroys the value now, as the name is about to be declared again.
+void cudacell_release(const char *name);
+// Copies the value that the symbol stands for over a new one of the same type.
+void cudacell_restore(const char *symbol, void *address, size_t size);
+extern volatile size_t cudacell_steps_done;
 }
 
 namespace cudacell {
@@ -14,6 +18,9 @@ template <class T>
 struct Tag {
     using type = T;
 };
+
+template <class T>
+using Same = T;
 
 // The compiler's own spelling of T, after "T = ", which later cells declare the variable with.
 template <class T>
@@ -32,16 +39,53 @@ void destroy(void *address) {
 }
 
 template <class Declared, class T>
-T &keep(const char *name, T &value) {
+void keep(const char *name, T &value, bool is_last) {
     void (*destructor)(void *) = nullptr;
-    if constexpr (!std::is_trivially_destructible_v<Declared>) destructor = destroy<T>;
-    return *static_cast<T *>(cudacell_keep(name, (void *)__builtin_addressof(value), sizeof(T),
-                                           type_name<Declared>(), destructor));
+    size_t size = 0;
+    if constexpr (!std::is_reference_v<Declared>) {
+        size = sizeof(T);
+        if constexpr (!std::is_trivially_destructible_v<Declared>) destructor = destroy<T>;
+    }
+    cudacell_keep(name, (void *)__builtin_addressof(value), size, type_name<Declared>(), destructor, is_last);
 }
 
 template <class T>
-Unbound<T> &variable(const char *name) {
-    return *static_cast<Unbound<T> *>(cudacell_variable(name, sizeof(T)));
+T *restore(T &value, const char *symbol) {
+    cudacell_restore(symbol, (void *)__builtin_addressof(value), sizeof value);
+    return __builtin_addressof(value);
 }
+
+// Not constexpr: a lambda does not capture a reference whose target the compiler knows.
+template <class T>
+T &local(T &variable) {
+    return variable;
+}
+
+// Holds an array whose first `Rank` bounds are known only when the cell runs.
+template <class T, int Rank>
+struct RunTimeArray {
+    using Element = T;
+
+    T *elements;
+    size_t bounds[Rank], count = 1;
+
+    explicit RunTimeArray(const long (&sizes)[Rank]) {
+        for (int i = 0; i < Rank; i++)
+            if ((long)(bounds[i] = sizes[i]) < 0 || __builtin_mul_overflow(count, bounds[i], &count))
+                throw std::bad_array_new_length();
+        elements = new T[count]();
+    }
+    RunTimeArray(const RunTimeArray &) = delete;
+    ~RunTimeArray() {
+        delete[] elements;
+    }
+
+    template <size_t Count>
+    void begin_with(T (&first)[Count]) {
+        if (Count > count) throw std::bad_array_new_length();
+        for (size_t i = 0; i < Count; i++)
+            std::swap(const_cast<std::remove_const_t<T> &>(elements[i]), const_cast<std::remove_const_t<T> &>(first[i]));
+    }
+};
 
 } // namespace cudacell

@@ -1,0 +1,10 @@
+// Lets a lambda capture notebook variables, as it could if they were the locals of main.
+#pragma once
+
+#include "base/map.h"
+#include "source/token.h"
+
+// The same code, with each lambda that copies or names one of `variables` given a local for it.
+Tokens lambdas_let_capture(Tokens code, const Map *variables, Arena *arena);
+// Whether the tokens are one lambda that holds nothing: `[]` or `[&]`, and its body.
+bool lambda_is_stateless(Tokens expression);

@@ -1,0 +1,208 @@
+// Code can need a variable in three states, and each has a view of its own:
+//
+//     current    the notebook has its value
+//     upcoming   this job declares it, and a function must know its type before that has run
+//     past       it was declared again, and the type of another variable still depends on it
+//
+// A view becomes one entry, which names the entries of its inputs. So a chain of lambdas that use
+// each other costs one entry for each.
+#include "engine/plan_variables.h"
+
+#include "emit/lambdas.h"
+#include "emit/tokens.h"
+#include "emit/variables.h"
+#include "notebook/lifetimes.h"
+#include "notebook/variables.h"
+
+static const VariableView *view_for_definitions(Plan *plan, Str name);
+
+static const Notebook *notebook_of(const Plan *plan) {
+    return plan->job->notebook;
+}
+
+static const NotebookVariable *usable_variable(const Plan *plan, Str name) {
+    const NotebookVariable *variable = notebook_variable(notebook_of(plan), name);
+    return variable && variable_is_usable(notebook_of(plan), variable) ? variable : NULL;
+}
+
+static Item *add_entry(Plan *plan, Str name, Tokens tokens) {
+    Arena *arena = &plan->reach.arena;
+    Item *item = arena_alloc(arena, sizeof *item);
+    *item = (Item){.kind = ITEM_GLOBAL, .tokens = tokens, .name = name, .id = str_hash(name, 0) >> 16, .position = (unsigned)plan->made.len, .arena = arena};
+    vec_push(&item->names, name);
+    item->forms[plan->unit.form] = (Form){.ready = true, .tokens = tokens};
+    vec_push(&plan->made, item);
+    return item;
+}
+
+static bool is_input(const VariableView *view, Str word) {
+    vec_each (input, &view->inputs)
+        if (str_equal((*input)->name, word)) return true;
+    return false;
+}
+
+static void collect_uses(Plan *plan, const VariableView *view, Strs *uses) {
+    if (view->type.len) {
+        form_collect_uses(uses, tokens_from_text(view->type, &plan->reach.arena), NULL);
+        return;
+    }
+    Item *declaration = view->declaration;
+    Strs words = {0};
+    const Token *initializer = declaration->declarator.initializer;
+    bool needs_initializer = !initializer || view->is_made_anew || item_type_is_deduced(declaration);
+    form_collect_uses(&words, (Tokens){declaration->tokens.begin, needs_initializer ? declaration->tokens.end : initializer}, declaration->declarator.name);
+    vec_each (word, &words)
+        if (!is_input(view, *word)) vec_push(uses, *word);
+    vec_each (input, &view->inputs)
+        vec_push(uses, (*input)->home);
+    vec_free(&words);
+}
+
+static const VariableView *add_view(Plan *plan, VariableView view) {
+    VariableView *kept = arena_copy(&plan->reach.arena, &view, sizeof view);
+    vec_each (input, &view.inputs)
+        kept->is_made_anew |= (*input)->is_made_anew;
+    map_put(&plan->views, view.home, kept);
+    Item *entry = add_entry(plan, view.home, variables_write_home(&plan->unit, kept));
+    collect_uses(plan, kept, &entry->forms[plan->unit.form].uses);
+    reach_add_item(&plan->reach, entry);
+    if (kept->is_made_anew) vec_push(&plan->unit.made_anew, kept);
+    return kept;
+}
+
+// Whether the variable that definitions know as `name` could lead back to the one called `target`.
+static bool leads_to(const Plan *plan, Str name, Str target, Map *seen) {
+    if (str_equal(name, target)) return true;
+    if (map_get(seen, name)) return false;
+    map_put(seen, name, seen);
+    Item *declaration = map_get(&plan->job->declared, name);
+    const NotebookVariable *variable = notebook_variable(notebook_of(plan), name);
+    if (declaration)
+        vec_each (word, &item_form(declaration, plan->unit.form)->uses)
+            if (leads_to(plan, *word, target, seen)) return true;
+    for (size_t i = 0; variable && i < variable->inputs.len; i++)
+        if (leads_to(plan, variable->inputs.items[i]->name, target, seen)) return true;
+    return false;
+}
+
+static const VariableView *view_of(Plan *plan, const NotebookVariable *variable);
+
+// A lambda that holds nothing is like a function, and sees the latest variable of each name.
+static const VariableView *view_of_input(Plan *plan, const NotebookVariable *user, const NotebookVariable *input) {
+    const NotebookVariable *latest = usable_variable(plan, input->name);
+    bool is_redeclared = latest != input || map_get(&plan->job->declared, input->name);
+    if (is_redeclared && user->is_stateless) {
+        Map seen = {0};
+        const VariableView *view = leads_to(plan, input->name, user->name, &seen) ? NULL : view_for_definitions(plan, input->name);
+        map_free(&seen);
+        if (view) return view;
+    }
+    bool follows = latest && latest->has_spelling && str_equal(latest->type, input->type);
+    return view_of(plan, follows ? latest : input);
+}
+
+static const VariableView *view_of(Plan *plan, const NotebookVariable *variable) {
+    Arena *arena = &plan->reach.arena;
+    Str name = variable->name;
+    bool is_current = variable == notebook_variable(notebook_of(plan), name) && variable->state == VARIABLE_LIVE;
+    VariableView view = {
+        .name = name,
+        .home = is_current ? arena_printf(arena, ABI_HOME "%s", name.data) : arena_printf(arena, ABI_HOME "%lu_%s", variable->generation, name.data),
+        .symbol = is_current ? arena_printf(arena, ABI_VARIABLE "%s", name.data) : arena_printf(arena, ABI_PAST_VARIABLE "%lu", variable->generation),
+        .type = variable->has_spelling ? variable->type : str_from(""),
+        .size = variable->size,
+        .declaration = variable_declaration(notebook_of(plan), variable),
+        .run_time_bounds = variable->run_time_bounds,
+        .is_made_anew = variable->is_made_anew};
+    const VariableView *known = map_get(&plan->views, view.home);
+    if (known) return known;
+    vec_each (input, &variable->inputs) {
+        const VariableView *seen = view_of_input(plan, variable, *input);
+        list_push(arena, &view.inputs, seen);
+    }
+    return add_view(plan, view);
+}
+
+// The last of the job's own declarations of the name that comes before `position`, or NULL.
+static Item *declaration_before(const Plan *plan, unsigned position, Str name) {
+    const Items *own = &plan->job->code->sides[SIDE_HOST]->items;
+    while (position--) {
+        Item *item = own->items[position];
+        for (size_t i = 0; item->kind == ITEM_VARIABLE && i < item->names.len; i++)
+            if (str_equal(item->names.items[i], name)) return item;
+    }
+    return NULL;
+}
+
+// NULL if only running the declaration can tell its type.
+static const VariableView *view_of_upcoming(Plan *plan, Item *declaration, Str name) {
+    Arena *arena = &plan->reach.arena;
+    VariableView view = {.name = name,
+                         .home = arena_printf(arena, ABI_HOME "next%u_%.*s", declaration->position, STR_ARG(name)),
+                         .symbol = arena_printf(arena, ABI_UPCOMING_VARIABLE "%.*s", STR_ARG(name)),
+                         .declaration = declaration,
+                         .run_time_bounds = declaration->run_time_bounds};
+    const VariableView *known = map_get(&plan->views, view.home);
+    if (known) return known;
+    bool is_deduced = item_type_is_deduced(declaration);
+    if (is_deduced && item_needs_nvcc(declaration)) return NULL;
+    const Token *initializer = declaration->declarator.initializer;
+    Tokens typed = {declaration->tokens.begin, initializer && !is_deduced ? initializer : declaration->tokens.end};
+    for (const Token *at = typed.begin; at < typed.end; at++) {
+        if (!token_is_unqualified(at) || is_input(&view, at->text)) continue;
+        if (str_equal(at->text, name) && !(is_deduced && variable_reads_older(declaration))) continue;
+        Item *earlier = declaration_before(plan, declaration->position, at->text);
+        const NotebookVariable *variable = usable_variable(plan, at->text);
+        if (!earlier && !variable) continue;
+        const VariableView *input = earlier ? view_of_upcoming(plan, earlier, at->text) : view_of(plan, variable);
+        if (!input || input->is_made_anew) return NULL;
+        list_push(arena, &view.inputs, input);
+    }
+    return add_view(plan, view);
+}
+
+static const VariableView *view_for_definitions(Plan *plan, Str name) {
+    Item *declaration = map_get(&plan->job->declared, name);
+    const NotebookVariable *variable = usable_variable(plan, name);
+    if (variable && variable->is_made_anew) variable = NULL;
+    if (declaration && !(variable && variable_has_type_of(notebook_of(plan), variable, declaration)))
+        return view_of_upcoming(plan, declaration, name);
+    return variable ? view_of(plan, variable) : NULL;
+}
+
+Item *plan_global_variable(Reach *reach, Str name) {
+    Plan *plan = reach->context;
+    Item *entry = map_get(&plan->unit.variables_in_definitions, name);
+    const VariableView *view = entry ? NULL : view_for_definitions(plan, name);
+    if (!view || view->is_made_anew) return entry;
+    entry = add_entry(plan, name, variables_write_global(&plan->unit, view));
+    vec_push(&entry->forms[plan->unit.form].uses, view->home);
+    map_put(&plan->unit.variables_in_definitions, name, entry);
+    return entry;
+}
+
+void plan_bind_variable(Plan *plan, Str name) {
+    if (map_get(&plan->bound, name)) return;
+    map_put(&plan->bound, name, plan);
+    const NotebookVariable *variable = usable_variable(plan, name);
+    if (!variable) return;
+    const VariableView *view = view_of(plan, variable);
+    vec_push(&plan->unit.variables, view);
+}
+
+// A file must be closed, and a lock let go, before the new variable opens or takes it.
+void plan_releases(Plan *plan) {
+    Routine *run = &plan->unit.run;
+    Map declared = {0};
+    for (size_t i = 0; run->keeps_variables && i < run->steps.len; i++) {
+        Item *step = run->steps.items[i];
+        if (step->kind != ITEM_VARIABLE || step->names.len != 1 || map_get(&declared, step->name)) continue;
+        map_put(&declared, step->name, step);
+        const NotebookVariable *older = notebook_variable(notebook_of(plan), step->name);
+        if (!older || older->state != VARIABLE_LIVE || !older->has_destructor) continue;
+        bool is_used = map_get(&plan->views, arena_printf(&plan->reach.arena, ABI_HOME "%s", older->name.data));
+        if (!is_used && !lifetimes_is_pointed_into(notebook_of(plan), older->generation))
+            map_put(&run->releasing, step->name, step);
+    }
+    map_free(&declared);
+}

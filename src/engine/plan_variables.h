@@ -1,0 +1,11 @@
+// The part of a plan that declares the notebook's variables, for its steps and its definitions.
+#pragma once
+
+#include "engine/plan.h"
+
+// Lets the routines use the variable of that name, if there is one that can be used.
+void plan_bind_variable(Plan *plan, Str name);
+// The entry that gives definitions the variable of that name, or NULL. For Reach.variable_item.
+Item *plan_global_variable(Reach *reach, Str name);
+// Chooses the older variables that can be destroyed before their names are declared again.
+void plan_releases(Plan *plan);

@@ -1,0 +1,232 @@
+// Each of the notebook's statics is compiled as an inline variable, or inside an inline function.
+// It then has a symbol, as does the guard that says whether it has been initialised. The first
+// object to have the symbol defines it. The worker points every later object at that one before
+// any of its code runs, so its initialiser finds the guard set and does nothing.
+//
+// This file decides when the worker's one is out of date. The symbol leads to the declaration:
+//
+//     sim::step                   by its name
+//     draw()::engine[abi:ID]      by the tag that emit/host_form.c gave it
+//
+// It is out of date when that declaration has run again, or when its type has changed.
+#include "engine/statics.h"
+
+#include "emit/names.h"
+#include "emit/tokens.h"
+
+typedef struct StaticRecord {
+    char *key;
+    uint64_t run; // tells one run of its declaration from another
+    uint64_t size;
+    Shape shape;
+} StaticRecord;
+
+typedef struct {
+    Str spelled;  // as the demangler has it
+    Str key;      // the same in every object that has it
+    Str name;     // its last word
+    Str class_of; // the word before that, or empty
+    Item *owner;  // declares it; NULL if it is a library's
+} Static;
+
+static void record_free(StaticRecord *record) {
+    if (!record) return;
+    shape_free(&record->shape);
+    free(record->key);
+    free(record);
+}
+
+static Str without_template_arguments(Arena *arena, Str name) {
+    char *kept = arena_alloc(arena, name.len + 1);
+    size_t len = 0;
+    for (int depth = 0; name.len; name = str_slice(name, 1, name.len)) {
+        depth += *name.data == '<';
+        if (!depth) kept[len++] = *name.data;
+        depth -= *name.data == '>' && depth;
+    }
+    return (Str){kept, len};
+}
+
+// Takes the last part off "a::b::c".
+static Str take_last_word(Str *path) {
+    size_t start = path->len;
+    while (start > 0 && path->data[start - 1] != ':')
+        start--;
+    Str word = names_without_prefix(str_slice(*path, start, path->len));
+    path->len = start > 1 ? start - strlen("::") : 0;
+    return word;
+}
+
+static Item *find_by_tag(const Plan *plan, uint64_t id) {
+    vec_each (step, &plan->unit.run.steps)
+        if ((*step)->id == id) return *step;
+    for (size_t i = 0; i < plan->views.cap; i++) {
+        const VariableView *view = plan->views.slots[i].value;
+        if (view && view->declaration && view->declaration->id == id) return view->declaration;
+    }
+    vec_each (item, &plan->reach.items)
+        if ((*item)->id == id) return *item;
+    return NULL;
+}
+
+static bool declares_member(const Item *item, Str member) {
+    if (item->kind != ITEM_TYPE) return item->is_member && item->kind != ITEM_FUNCTION && str_equal(item->declarator.name->text, member);
+    for (const Token *at = item->tokens.begin; at < item->tokens.end; at++)
+        if (str_equal(at->text, member)) return true;
+    return false;
+}
+
+static Item *find_by_name(const Plan *plan, Str path) {
+    Str whole = path, name = take_last_word(&path);
+    Item *found = NULL;
+    vec_each (each, &plan->reach.items) {
+        Item *item = *each;
+        Str scope = item_path(item);
+        if (!item->is_lasting || item->is_forward || item->kind == ITEM_FUNCTION) continue;
+        // With C linkage, a variable in a namespace has a plain name.
+        bool is_in_scope = str_starts(whole, scope.data) || !path.len;
+        Str within = str_slice(whole, path.len ? scope.len : 0, whole.len), first = names_without_prefix(str_cut(&within, ':'));
+        if (!is_in_scope || (!str_equal(item->name, first) && !item->is_member)) continue;
+        bool declares = within.len ? declares_member(item, name) && strstr(whole.data, arena_str(item->arena, item->name).data)
+                                   : !item->is_member && item->kind != ITEM_TYPE;
+        bool is_exact = path.len || !scope.len;
+        // A member's definition comes before its class's declaration of it.
+        if (declares && (!found || (is_exact && item->kind != ITEM_TYPE))) found = item;
+    }
+    return found;
+}
+
+// False for a symbol that is no variable of the user's or of a library that they include.
+static bool identify(const Plan *plan, Str symbol, Arena *arena, Static *found) {
+    static const char tag[] = "[abi:" ABI_STATIC_TAG;
+    if (str_starts(symbol, "_ZT") || str_starts(symbol, "_ZGR")) return false; // tables, temporaries
+    Buf demangled = {0};
+    symbol_demangle(&demangled, symbol);
+    Str spelled = arena_str(arena, buf_str(&demangled)), path = spelled;
+    buf_free(&demangled);
+    *found = (Static){.spelled = spelled, .key = spelled};
+    ptrdiff_t tagged = str_find(spelled, tag), tags = str_find(spelled, "[abi:");
+    if (tagged >= 0) found->owner = find_by_tag(plan, strtoull(spelled.data + tagged + strlen(tag), NULL, 16));
+    while (str_ends(path, "]") && tags >= 0)
+        path.len = (size_t)((const char *)memrchr(path.data, '[', path.len) - path.data);
+    path = without_template_arguments(arena, path);
+    if (tagged < 0 && !str_starts(symbol, "_ZZ")) found->owner = find_by_name(plan, path);
+    found->name = take_last_word(&path);
+    // A lambda is compiled inside another function in each cell.
+    ptrdiff_t call = str_find(spelled, "operator()");
+    if (found->owner && found->owner->kind == ITEM_VARIABLE && call >= 0)
+        found->key = str_slice(spelled, (size_t)call, spelled.len);
+    if (found->owner) return true;
+    // CUDA's and the C++ library's own hold what belongs to one object, such as its kernels.
+    return !str_contains_any(spelled, "cuda thrust cub:: nv {lambda") && !str_starts(spelled, "std::") && !str_starts(spelled, "_");
+}
+
+// The owner's declaration of the static, without an initialiser unless that gives the type.
+static Tokens find_declaration(const Static *found) {
+    Tokens all = found->owner->tokens;
+    bool is_own_item = !str_contains(found->spelled, ABI_STATIC_TAG) && found->owner->kind != ITEM_TYPE;
+    const Token *start = all.begin;
+    for (const Token *at = all.begin; at < all.end; at++) {
+        if (token_among(at, "; { }")) start = at + 1;
+        Tokens declaration = {start, at};
+        if (!str_equal(at->text, found->name) || !(is_own_item || tokens_find(declaration, "static thread_local"))) continue;
+        const char *ends = tokens_find(declaration, "auto") ? ";" : "; , = { (";
+        while (declaration.end < all.end && !token_among(declaration.end, ends))
+            declaration.end = token_skip(declaration.end);
+        return declaration;
+    }
+    return (Tokens){0};
+}
+
+// Text that names the types which the static is made of.
+static void write_types(Buf *out, const Static *found) {
+    for (int depth = 0, at = 0; at < (int)found->spelled.len; at++) {
+        depth += (found->spelled.data[at] == '<') - (found->spelled.data[at] == '>');
+        if (depth > 0) buf_putc(out, found->spelled.data[at]);
+    }
+    Tokens declaration = found->owner ? find_declaration(found) : (Tokens){0};
+    for (const Token *at = declaration.begin; at < declaration.end; at++)
+        if (!str_equal(at->text, found->name)) buf_printf(out, " %.*s", STR_ARG(at->text));
+}
+
+// A constant's value follows every edit. A header's text does not run again by being included again.
+static uint64_t run_of(const Plan *plan, const Static *found, const DataSymbol *symbol) {
+    Item *owner = found->owner;
+    if (!owner) return 0;
+    const Cell *cell = notebook_cell(plan->job->notebook, owner->age);
+    if (symbol->is_read_only || owner->kind == ITEM_CONSTANT) {
+        Reach reach = {.notebook = plan->job->notebook, .form = FORM_WHOLE, .skips_unnamed = true};
+        reach_add_item(&reach, owner);
+        uint64_t hash = reach_hash(&reach);
+        reach_free(&reach);
+        return hash;
+    }
+    if (cell && cell->span.source == owner->tokens.begin->source) return owner->age;
+    uint64_t hash = 0;
+    for (const Token *at = owner->tokens.begin; at < owner->tokens.end; at++)
+        hash = at->from_macro ? hash : str_hash(at->text, hash);
+    return hash;
+}
+
+static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *found, const DataSymbol *symbol, StaticChanges *changes) {
+    const Notebook *notebook = plan->job->notebook;
+    Buf types = {0};
+    write_types(&types, found);
+    const StaticRecord *old = map_get(&loaded->records, found->key);
+    uint64_t run = run_of(plan, found, symbol);
+    bool is_same_run = old && old->run == run,
+         is_current = is_same_run && old->size == symbol->size && shape_holds(&old->shape, notebook, buf_str(&types));
+    if (is_same_run && !is_current && !symbol->is_read_only) {
+        buf_puts(&changes->notes, "note: '");
+        hide_generated_names(&changes->notes, found->key.len < found->spelled.len ? found->name : found->key);
+        buf_puts(&changes->notes, "' was dropped and starts afresh, as its type has changed\n");
+    }
+    if (!is_current) {
+        StaticRecord *record = alloc_zeroed(sizeof *record);
+        *record = (StaticRecord){str_copy(found->key), run, symbol->size, shape_take(notebook, buf_str(&types))};
+        vec_push(&changes->fresh, record);
+    }
+    buf_free(&types);
+    return !is_current;
+}
+
+// The symbol of the flag that tells whether it has been initialised.
+static Str guard_of(Arena *arena, Str symbol) {
+    return str_starts(symbol, "_Z") ? arena_printf(arena, "_ZGV%s", symbol.data + strlen("_Z"))
+                                    : arena_printf(arena, "_ZGV%zu%s", symbol.len, symbol.data);
+}
+
+void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object, Arena *arena, RunRequest *request, StaticChanges *changes) {
+    vec_each (symbol, &object->data) {
+        Static found;
+        if (str_starts(symbol->name, "_ZGV") || !identify(plan, symbol->name, arena, &found)) continue;
+        // A library's constant needs no sharing, and a device variable has its own.
+        if (found.owner ? found.owner->kind == ITEM_DEVICE_VARIABLE : symbol->is_read_only) continue;
+        bool is_fresh = is_new(loaded, plan, &found, symbol, changes);
+        list_push(arena, &request->statics, (StaticLink){symbol->name, found.key, is_fresh});
+        list_push(arena, &request->statics, (StaticLink){guard_of(arena, symbol->name), arena_printf(arena, "guard %s", found.key.data), is_fresh});
+    }
+}
+
+void statics_record(LoadedStatics *loaded, StaticChanges *changes, bool are_initialized) {
+    vec_each (each, &changes->fresh) {
+        StaticRecord *record = *each, *old = map_get(&loaded->records, str_from(record->key));
+        if (!are_initialized) record->run = UINT64_MAX;
+        map_put(&loaded->records, str_from(record->key), record);
+        record_free(old);
+    }
+    changes->fresh.len = 0;
+}
+
+void static_changes_free(StaticChanges *changes) {
+    vec_each (record, &changes->fresh)
+        record_free(*record);
+    vec_free(&changes->fresh);
+    buf_free(&changes->notes);
+}
+
+void loaded_statics_free(LoadedStatics *loaded) {
+    for (size_t i = 0; i < loaded->records.cap; i++)
+        record_free(loaded->records.slots[i].value);
+    map_free(&loaded->records);
+}

@@ -1,0 +1,23 @@
+// Makes each host object with static or thread storage one object for all cells.
+#pragma once
+
+#include "compile/object.h"
+#include "engine/plan.h"
+
+// The statics that a worker has, by key. Empty when zeroed.
+typedef struct {
+    Map records;
+} LoadedStatics;
+
+// What a job changes about them. Empty when zeroed.
+typedef struct {
+    Vec(struct StaticRecord *) fresh;
+    Buf notes; // a line for each that starts afresh though its declaration has not run again
+} StaticChanges;
+
+// Links each static of the object to the worker's own, or makes it the new one.
+void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object, Arena *arena, RunRequest *request, StaticChanges *changes);
+// After the run. Without `are_initialized`, the next cell that needs them makes them again.
+void statics_record(LoadedStatics *loaded, StaticChanges *changes, bool are_initialized);
+void static_changes_free(StaticChanges *changes);
+void loaded_statics_free(LoadedStatics *loaded);

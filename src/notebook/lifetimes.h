@@ -1,0 +1,13 @@
+// When a replaced variable's value may be destroyed: once no variable can be pointing into it.
+#pragma once
+
+#include "notebook/notebook.h"
+#include "protocol/worker.h"
+
+// Notes what a new variable may point into, before it takes the place of any older one.
+void lifetimes_note_declaration(const Notebook *notebook, NotebookVariable *variable, Item *declaration);
+// The same for the variables that a statement assigns to.
+void lifetimes_note_statement(const Notebook *notebook, Item *statement);
+bool lifetimes_is_pointed_into(const Notebook *notebook, uint64_t generation);
+// The replaced values that nothing points into any more, newest first; they are then forgotten.
+Generations lifetimes_take_unused(Notebook *notebook, Arena *arena);

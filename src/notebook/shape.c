@@ -1,0 +1,38 @@
+#include "notebook/shape.h"
+
+#include "notebook/reach.h"
+
+static uint64_t name_of(const Item *item) {
+    return str_hash(item->name, str_hash(item_path(item), 0));
+}
+
+static bool was_reached(const void *context, const Item *item) {
+    vec_each (name, &((const Shape *)context)->names)
+        if (*name == name_of(item)) return true;
+    return false;
+}
+
+static uint64_t hash_layouts(Reach *reach, Str types) {
+    reach_add_text(reach, types);
+    return str_hash(types, reach_hash(reach));
+}
+
+Shape shape_take(const Notebook *notebook, Str types) {
+    Reach reach = {.notebook = notebook, .form = FORM_LAYOUT, .skips_unnamed = true};
+    Shape shape = {.hash = hash_layouts(&reach, types)};
+    vec_each (item, &reach.items)
+        vec_push(&shape.names, name_of(*item));
+    reach_free(&reach);
+    return shape;
+}
+
+bool shape_holds(const Shape *shape, const Notebook *notebook, Str types) {
+    Reach reach = {.notebook = notebook, .form = FORM_LAYOUT, .skips_unnamed = true, .admits = was_reached, .context = (void *)shape};
+    bool holds = shape->hash == hash_layouts(&reach, types);
+    reach_free(&reach);
+    return holds;
+}
+
+void shape_free(Shape *shape) {
+    vec_free(&shape->names);
+}

@@ -1,0 +1,8 @@
+// Points an object's statics at the ones that an earlier object defined (engine/statics.c).
+#pragma once
+
+#include "protocol/worker.h"
+#include "worker/loaded.h"
+
+// Call it before any of the object's code runs.
+void statics_share(const RunRequest *request, const Loaded *object);
