@@ -42,7 +42,7 @@ Causes causes_in_message(Str message) {
         {CAUSE_CONFLICT, "redefinition"},
         {CAUSE_CONFLICT, "ambiguous"},
         {CAUSE_CONFLICT, "ambiguating"},
-        {CAUSE_CONFLICT, "is incompatible with ""},
+        {CAUSE_CONFLICT, "is incompatible with \""},
         {CAUSE_CONFLICT, "more than one instance"},
         {CAUSE_CONFLICT, "address of overloaded function"},
         {CAUSE_CONFLICT, "which instance of overloaded function"},

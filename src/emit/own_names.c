@@ -123,7 +123,7 @@ Tokens own_names_apply(const Unit *unit, const Item *item, Tokens code) {
 }
 
 Str own_names_apply_to_text(const Unit *unit, Str text) {
-    Token whole[] = {{0}, {.text = text, .kind = TOKEN_GENERATED}, {0}};
+    Token whole[3] = {[1] = {.text = text, .kind = TOKEN_GENERATED}};
     return own_names_apply(unit, NULL, (Tokens){&whole[1], &whole[2]}).begin->text;
 }
 

@@ -46,9 +46,6 @@ static void rewrite(Item *item) {
     for (FormKind kind = 0; kind < FORM_COUNT; kind++) {
         spell(item_form(item, kind)->tokens);
         if (item->kind == ITEM_FUNCTION && kind != FORM_LAYOUT) spell(form_prototype(item, kind));
-        if (item->kind != ITEM_VARIABLE || (kind != FORM_HOST && kind != FORM_WHOLE)) continue;
-        spell(form_new_variable(item, kind, false));
-        if (!item_type_is_deduced(item)) spell(form_new_variable(item, kind, true));
     }
     if (item->kind == ITEM_DEVICE_VARIABLE) spell(form_device_reference(item));
     item_has_device_code(item);
