@@ -41,7 +41,7 @@ def faults(result, expected):
     yield from (f"no {text!r} on stderr" for text in notes if text not in result.stderr)
     if result.stderr and not notes:
         yield "expected nothing on stderr"
-    if re.search(r"cudacell_|In\[#|notebook::", result.traceback):
+    if re.search(r"cudacell_|In\[#", result.traceback):
         yield "the error shows generated names"
 
 

@@ -57,7 +57,8 @@ static void read_stub(const Elf *elf, const Elf64_Shdr *section, const Elf64_Sym
 }
 
 static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *object) {
-    const Elf64_Shdr *table = find_section(elf, ".dynsym"), *relocated_constants = find_section(elf, ".data.rel.ro");
+    const Elf64_Shdr *table = find_section(elf, ".dynsym"),
+                     *relocated_constants = find_section(elf, ".data.rel.ro");
     const Elf64_Sym *symbols = (const Elf64_Sym *)(elf->bytes + table->sh_offset);
     for (size_t i = 1; i < table->sh_size / sizeof *symbols; i++) {
         const Elf64_Sym *symbol = &symbols[i];

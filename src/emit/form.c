@@ -89,8 +89,10 @@ void item_forget_forms(Item *item) {
 }
 
 bool form_guesses_constant(const Item *item) {
-    unsigned certain = SPECIFIES_CONSTEXPR | SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION | SPECIFIES_EXTERN | SPECIFIES_SHARED | SPECIFIES_DEVICE_STORAGE;
-    return item->kind == ITEM_CONSTANT && item->is_lasting && item->is_top_level && !item->is_member && !item_specifies(item, certain) &&
+    unsigned certain = SPECIFIES_CONSTEXPR | SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION |
+                       SPECIFIES_EXTERN | SPECIFIES_SHARED | SPECIFIES_DEVICE_STORAGE;
+    return item->kind == ITEM_CONSTANT && item->is_lasting && item->is_top_level &&
+           !item->is_member && !item_specifies(item, certain) &&
            item->declarator.full_name.begin == item->declarator.name;
 }
 

@@ -255,4 +255,3 @@ const char *headers_need_nvcc(const Unit *unit) {
     if (!unit_uses(unit, "cub") || !includes(unit, "cub/")) return NULL;
     return unit_mentions(unit, device_wide) ? "device-wide CUB" : NULL;
 }
-

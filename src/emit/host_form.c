@@ -75,7 +75,8 @@ void rewrite_host_code(Rewriter *rewriter, Tokens code, bool starts_statement) {
             at = token_skip(at + 1);
         } else if (needs_tag(rewriter, at)) {
             vec_push(&rewriter->out, *at);
-            rewriter_add(rewriter, at++, "__attribute__((abi_tag(\"" ABI_STATIC_TAG "%lx\")))", rewriter->item->id);
+            rewriter_add(rewriter, at++, "__attribute__((abi_tag(\"" ABI_STATIC_TAG "%lx\")))",
+                         rewriter->item->id);
         } else {
             bool ends_head = token_among(at, "; { else do") || at->kind == TOKEN_PRAGMA ||
                              (token_is(at, "(") && token_among(at - 1, "if for while"));
@@ -202,9 +203,11 @@ static void rewrite_device_variable(Rewriter *rewriter) {
 // An inline variable has a symbol, and a guard on its initialisation, that cells can share.
 static void rewrite_global(Rewriter *rewriter) {
     const Item *item = rewriter->item;
-    const Token *first = item->specifiers.specifiers.begin, *name = item->declarator.full_name.begin;
+    const Token *first = item->specifiers.specifiers.begin,
+                *name = item->declarator.full_name.begin;
     bool is_shared = item->is_lasting && !item->is_forward && !token_is(name, "[") &&
-                     !item_specifies(item, SPECIFIES_INSTANTIATION | SPECIFIES_DEVICE_STORAGE | SPECIFIES_SHARED);
+                     !item_specifies(item, SPECIFIES_INSTANTIATION | SPECIFIES_DEVICE_STORAGE |
+                                               SPECIFIES_SHARED);
     if (!is_shared) {
         rewrite_host_code(rewriter, item->tokens, false);
         return;
@@ -229,7 +232,8 @@ void rewrite_for_host(Rewriter *rewriter) {
         rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
     else if (item->kind == ITEM_DEVICE_VARIABLE && splits)
         rewrite_device_variable(rewriter);
-    else if (item->kind == ITEM_GLOBAL || (item->kind == ITEM_CONSTANT && !item_specifies(item, SPECIFIES_SHARED)))
+    else if (item->kind == ITEM_GLOBAL ||
+             (item->kind == ITEM_CONSTANT && !item_specifies(item, SPECIFIES_SHARED)))
         rewrite_global(rewriter);
     else if (!splits || !item_specifies(item, SPECIFIES_SHARED))
         rewrite_host_code(rewriter, item->tokens, item->kind == ITEM_STATEMENT);

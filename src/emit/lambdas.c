@@ -17,7 +17,8 @@ typedef struct {
 } Lambda;
 
 static bool read_lambda(const Token *open, const Token *end, Lambda *lambda) {
-    bool follows_operand = token_follows_type(open) || token_among(open - 1, "] [") || open[-1].kind == TOKEN_LITERAL;
+    bool follows_operand =
+        token_follows_type(open) || token_among(open - 1, "] [") || open[-1].kind == TOKEN_LITERAL;
     if (!token_is(open, "[") || token_is(open + 1, "[") || follows_operand) return false;
     const Token *close = tokens_closer(open, end), *body = close + 1;
     if (!token_among(body, "( { < -> mutable __device__ __host__")) return false;
@@ -41,10 +42,12 @@ static bool has_word(Tokens tokens, Str word) {
 }
 
 // Fills `captured` with the variables that it may capture.
-static void find_captured(const Lambda *lambda, const Map *variables, Map *captured, TokenVec *in_order) {
+static void find_captured(const Lambda *lambda, const Map *variables, Map *captured,
+                          TokenVec *in_order) {
     bool copies_all = token_is(lambda->captures.begin, "=");
     for (const Token *at = lambda->captures.begin; at < lambda->whole.end; at++) {
-        if (!token_is_unqualified(at) || !map_get(variables, at->text) || map_get(captured, at->text))
+        if (!token_is_unqualified(at) || !map_get(variables, at->text) ||
+            map_get(captured, at->text))
             continue;
         if (!names_in_captures(lambda, at) && !(copies_all && at > lambda->body)) continue;
         map_put(captured, at->text, at);
@@ -59,12 +62,14 @@ static bool asks_captured_type(const Lambda *lambda, const Token *at, const Map 
            !has_word((Tokens){lambda->captures.end, lambda->body}, at[2].text);
 }
 
-static void write_capturing(TokenVec *out, const Lambda *lambda, const Map *captured, const TokenVec *names, Arena *arena) {
+static void write_capturing(TokenVec *out, const Lambda *lambda, const Map *captured,
+                            const TokenVec *names, Arena *arena) {
     const Token *place = lambda->whole.begin;
     tokens_add_generated(out, arena, place, "[&] {");
     vec_each (name, names)
         tokens_add_generated(out, arena, place,
-                             "auto &" ABI_OUTER_VARIABLE "%1$.*2$s = %1$.*2$s; { [[maybe_unused]] auto &%1$.*2$s = "
+                             "auto &" ABI_OUTER_VARIABLE
+                             "%1$.*2$s = %1$.*2$s; { [[maybe_unused]] auto &%1$.*2$s = "
                              "::cudacell::local(" ABI_OUTER_VARIABLE "%1$.*2$s);",
                              name->text.data, (int)name->text.len);
     tokens_add_generated(out, arena, place, "return");
@@ -73,7 +78,8 @@ static void write_capturing(TokenVec *out, const Lambda *lambda, const Map *capt
             vec_push(out, *at);
             continue;
         }
-        tokens_add_generated(out, arena, at, "::cudacell::Unbound<decltype(%.*s)>", STR_ARG(at[2].text));
+        tokens_add_generated(out, arena, at, "::cudacell::Unbound<decltype(%.*s)>",
+                             STR_ARG(at[2].text));
         at += 3;
     }
     tokens_add_generated(out, arena, NULL, ";");
@@ -88,7 +94,8 @@ Tokens lambdas_let_capture(Tokens code, const Map *variables, Arena *arena) {
         Lambda lambda;
         Map captured = {0};
         TokenVec names = {0};
-        if (read_lambda(at, code.end, &lambda)) find_captured(&lambda, variables, &captured, &names);
+        if (read_lambda(at, code.end, &lambda))
+            find_captured(&lambda, variables, &captured, &names);
         if (names.len) {
             write_capturing(&out, &lambda, &captured, &names, arena);
             at = lambda.whole.end;
@@ -106,5 +113,6 @@ bool lambda_is_stateless(Tokens expression) {
     Lambda lambda;
     if (!read_lambda(expression.begin, expression.end, &lambda)) return false;
     const Token *first = lambda.captures.begin;
-    return lambda.whole.end == expression.end && lambda.captures.end == first + token_is(first, "&");
+    return lambda.whole.end == expression.end &&
+           lambda.captures.end == first + token_is(first, "&");
 }

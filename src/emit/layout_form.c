@@ -5,7 +5,8 @@
 static void copy_data_member(Rewriter *rewriter, Tokens member, const Specifiers *specifiers) {
     rewriter_copy_type(rewriter, (Tokens){member.begin, specifiers->specifiers.end}, specifiers);
     for (const Token *at = specifiers->specifiers.end; at < member.end;) {
-        Declarator declarator = declarator_parse((Tokens){at, member.end}, specifiers, (Context){0});
+        Declarator declarator =
+            declarator_parse((Tokens){at, member.end}, specifiers, (Context){0});
         const Token *name = declarator.name;
         if (!name || !token_among(declarator.tokens.end, ", ;")) {
             tokens_append(&rewriter->out, (Tokens){at, member.end});
@@ -13,7 +14,9 @@ static void copy_data_member(Rewriter *rewriter, Tokens member, const Specifiers
         }
         tokens_append(&rewriter->out, (Tokens){at, name});
         rewriter_add(rewriter, name, "%.*s", STR_ARG(name->text));
-        tokens_append(&rewriter->out, (Tokens){name + 1, declarator.initializer ? declarator.initializer : declarator.tokens.end});
+        tokens_append(&rewriter->out,
+                      (Tokens){name + 1, declarator.initializer ? declarator.initializer
+                                                                : declarator.tokens.end});
         at = declarator.tokens.end + 1;
     }
 }

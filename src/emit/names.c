@@ -58,7 +58,8 @@ Str names_overload(Arena *arena, const KernelSpelling *kernel) {
 
 Str names_qualified(Arena *arena, const Item *item, const Unit *unit) {
     Str path = item_path(item);
-    return arena_printf(arena, "%.*s%.*s", STR_ARG(path), STR_ARG(path.len ? item->name : own_names_spell(unit, item->name)));
+    return arena_printf(arena, "%.*s%.*s", STR_ARG(path),
+                        STR_ARG(path.len ? item->name : own_names_spell(unit, item->name)));
 }
 
 Str names_address(Arena *arena, const Item *variable, const Unit *unit) {

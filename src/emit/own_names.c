@@ -19,13 +19,15 @@ static OwnName kind_of(const Unit *unit, Str name) {
 }
 
 Str own_names_spell(const Unit *unit, Str name) {
-    return arena_printf(unit->arena, "%s%.*s", kind_of(unit, name) ? ABI_OWN_NAME : "", STR_ARG(name));
+    return arena_printf(unit->arena, "%s%.*s", kind_of(unit, name) ? ABI_OWN_NAME : "",
+                        STR_ARG(name));
 }
 
 // The { of the class whose keyword is at `at`, or NULL.
 static const Token *class_body(const Token *at, const Token *end) {
     if (!token_among(at, "struct class union")) return NULL;
-    while (at < end && !token_among(at, "{ ; = ) }") && !(token_is(at, ">") && token_among(at - 2, "class ...")))
+    while (at < end && !token_among(at, "{ ; = ) }") &&
+           !(token_is(at, ">") && token_among(at - 2, "class ...")))
         at = tokens_closer(at, end) + 1;
     return at < end && token_is(at, "{") && !token_is(at - 1, ")") ? at : NULL;
 }
@@ -35,7 +37,8 @@ static bool body_declares(const Token *body, const Token *end, Str name) {
     bool in_initializer = false;
     for (const Token *at = body + 1; at < close; at = tokens_closer(at, end) + 1) {
         in_initializer = token_is(at, "=") || (in_initializer && !token_among(at, "; , {"));
-        if (!in_initializer && str_equal(at->text, name) && token_among(at + 1, "; , = [ { ( : }") && !token_is(at - 1, "::"))
+        if (!in_initializer && str_equal(at->text, name) &&
+            token_among(at + 1, "; , = [ { ( : }") && !token_is(at - 1, "::"))
             return true;
     }
     return false;
@@ -43,12 +46,15 @@ static bool body_declares(const Token *body, const Token *end, Str name) {
 
 static bool named_class_has_member(const Renaming *renaming, Str class_name, int depth);
 
-static bool class_has_member(const Renaming *renaming, const Token *keyword, const Token *end, int depth) {
+static bool class_has_member(const Renaming *renaming, const Token *keyword, const Token *end,
+                             int depth) {
     const Token *body = class_body(keyword, end);
     if (!body) return false;
     bool in_bases = false;
     for (const Token *at = keyword; at < body; at++) {
-        if (in_bases && at->kind == TOKEN_WORD && named_class_has_member(renaming, at->text, depth + 1)) return true;
+        if (in_bases && at->kind == TOKEN_WORD &&
+            named_class_has_member(renaming, at->text, depth + 1))
+            return true;
         in_bases |= token_is(at, ":");
     }
     return body_declares(body, end, renaming->name);
@@ -57,7 +63,8 @@ static bool class_has_member(const Renaming *renaming, const Token *keyword, con
 static bool named_class_has_member(const Renaming *renaming, Str class_name, int depth) {
     vec_each (entry, &renaming->unit->entries) {
         const Item *item = entry->item;
-        if (depth < MOST_BASES && item->specifiers.class_body && str_equal(item->name, class_name) &&
+        if (depth < MOST_BASES && item->specifiers.class_body &&
+            str_equal(item->name, class_name) &&
             class_has_member(renaming, item->specifiers.class_key, item->tokens.end, depth))
             return true;
     }
@@ -79,7 +86,8 @@ static bool is_shielded(const Renaming *renaming, const Item *item) {
 
 // `srand(time(0))` means the header's function even where the notebook has a `float time`.
 static bool calls_the_headers(const Renaming *renaming, const Token *word) {
-    return renaming->kind == OWN_DATA && token_is(word + 1, "(") && !token_follows_type(word) && !token_is(word - 1, ">");
+    return renaming->kind == OWN_DATA && token_is(word + 1, "(") && !token_follows_type(word) &&
+           !token_is(word - 1, ">");
 }
 
 static Tokens rename(const Renaming *renaming, Tokens code, bool shielded);
@@ -145,24 +153,29 @@ static Claim claim_function(const Unit *unit, const Item *function) {
     // `double y1(double)` would otherwise define the C library's function, whose results the
     // compiler believes that it knows. A kernel's name must stand for the kernel alone.
     bool stands_alone = item_is_kernel(function) && overloads == 1 && unit->form != FORM_WHOLE;
-    Str check = stands_alone ? arena_printf(unit->arena, "static_assert(sizeof(decltype(%.*s) *));", STR_ARG(name->text)) : str_from("");
+    Str check = stands_alone ? arena_printf(unit->arena, "static_assert(sizeof(decltype(%.*s) *));",
+                                            STR_ARG(name->text))
+                             : str_from("");
     if (unit->form == FORM_DEVICE) return (Claim){.after = generated(unit, name, check)};
     return (Claim){generated(unit, function->tokens.begin, str_from("extern \"C++\" {")),
                    generated(unit, name, arena_printf(unit->arena, "} %s", check.data))};
 }
 
 Claim own_names_claim(const Unit *unit, const Item *item) {
-    if (!item->is_lasting || item->scope || item->is_member || item->is_nameless || kind_of(unit, item->name) ||
+    if (!item->is_lasting || item->scope || item->is_member || item->is_nameless ||
+        kind_of(unit, item->name) ||
         item_specifies(item, SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION | SPECIFIES_TYPEDEF))
         return (Claim){0};
     if (item->kind == ITEM_FUNCTION && item->declarator.body) return claim_function(unit, item);
     const Specifiers *written = &item->specifiers;
     if (item->kind != ITEM_TYPE || !written->class_body || !written->class_name) return (Claim){0};
     vec_each (entry, &unit->entries)
-        if (entry->item->kind != ITEM_TYPE && !entry->item->is_member && str_equal(entry->item->name, item->name))
+        if (entry->item->kind != ITEM_TYPE && !entry->item->is_member &&
+            str_equal(entry->item->name, item->name))
             return (Claim){0};
     // A function of the same name would hide the class.
     return (Claim){.after = generated(unit, written->class_name,
-                                      arena_printf(unit->arena, "typedef %.*s %.*s %.*s;", STR_ARG(written->class_key->text),
+                                      arena_printf(unit->arena, "typedef %.*s %.*s %.*s;",
+                                                   STR_ARG(written->class_key->text),
                                                    STR_ARG(item->name), STR_ARG(item->name)))};
 }

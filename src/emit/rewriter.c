@@ -40,7 +40,8 @@ static const Token *copy_member(Rewriter *rewriter, Tokens rest, const Token *cl
     if (is_function || (specifiers.specifies & SPECIFIES_STATIC))
         rewriter->rewrite_member(
             rewriter, &(Declaration){tokens, &specifiers, &declarator, class_name, true});
-    else if (rewriter->rewrite_data_member && !token_among(at, "using typedef static_assert template friend"))
+    else if (rewriter->rewrite_data_member &&
+             !token_among(at, "using typedef static_assert template friend"))
         rewriter->rewrite_data_member(rewriter, tokens, &specifiers);
     else
         rewriter_copy_type(rewriter, tokens, &specifiers);

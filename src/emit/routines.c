@@ -5,7 +5,8 @@
 #include "emit/tokens.h"
 #include "emit/variables.h"
 
-#define ADD(writer, ...) tokens_add_generated(&(writer)->out, (writer)->unit->arena, NULL, __VA_ARGS__)
+#define ADD(writer, ...)                                                                           \
+    tokens_add_generated(&(writer)->out, (writer)->unit->arena, NULL, __VA_ARGS__)
 
 // Writes one function.
 typedef struct {
@@ -32,7 +33,8 @@ static void close_function(Writer *writer, Text *text) {
     while (writer->closers.len)
         ADD(writer, "%s", writer->closers.items[--writer->closers.len]);
     text_add_lines(text, "#line 1 \"generated\"");
-    text_add_tokens(text, own_names_apply(writer->unit, NULL, tokens_freeze(&writer->out, writer->unit->arena)));
+    text_add_tokens(text, own_names_apply(writer->unit, NULL,
+                                          tokens_freeze(&writer->out, writer->unit->arena)));
     map_free(&writer->visible);
     vec_free(&writer->closers);
 }
@@ -51,7 +53,8 @@ static void write_statement(Writer *writer, Item *statement, bool repeats) {
     bool is_expression =
         statement->shows_value ||
         (repeats && tokens.begin->kind != TOKEN_PRAGMA && tokens.begin + 1 < tokens.end &&
-         !token_among(tokens.begin, "{ if for while do switch try return break continue goto asm __asm__"));
+         !token_among(tokens.begin,
+                      "{ if for while do switch try return break continue goto asm __asm__"));
     if (is_expression) {
         tokens.end -= token_is(tokens.end - 1, ";");
         ADD(writer, "(");
@@ -84,7 +87,8 @@ static void write_lasting_variable(Writer *writer, const Routine *routine, Item 
     Item *variable = *step;
     if (map_get(&routine->releasing, variable->name) == variable)
         ADD(writer, "cudacell_release(\"%.*s\");", STR_ARG(variable->name));
-    variables_write_step(&writer->out, unit, variable, &writer->visible, is_last_of_name(routine, step));
+    variables_write_step(&writer->out, unit, variable, &writer->visible,
+                         is_last_of_name(routine, step));
     vec_push(&writer->closers, "}");
     bool is_used_elsewhere = false;
     vec_each (name, &variable->names) {
@@ -97,13 +101,21 @@ static void write_lasting_variable(Writer *writer, const Routine *routine, Item 
 
 static void write_routine(const Unit *unit, Text *text, const Routine *routine, const char *head) {
     if (!routine->steps.len) return;
-    // Only in an inline function do a lambda's statics have symbols, through which cells share them.
+    // Only in an inline function do a lambda's statics have symbols, through which cells share
+    // them.
     bool is_inline = false;
     vec_each (step, &routine->steps)
         is_inline |= (*step)->kind == ITEM_VARIABLE &&
-                     tokens_find((Tokens){(*step)->declarator.full_name.end, (*step)->tokens.end}, "static thread_local");
-    Writer writer = open_function(unit, arena_printf(unit->arena, "%s%s", is_inline ? "__attribute__((used)) inline " : "", head).data);
-    open_block(&writer, routine->repeats ? "while (cudacell_times--) { asm volatile(\"\" ::: \"memory\");" : "{", "}");
+                     tokens_find((Tokens){(*step)->declarator.full_name.end, (*step)->tokens.end},
+                                 "static thread_local");
+    Writer writer =
+        open_function(unit, arena_printf(unit->arena, "%s%s",
+                                         is_inline ? "__attribute__((used)) inline " : "", head)
+                                .data);
+    open_block(&writer,
+               routine->repeats ? "while (cudacell_times--) { asm volatile(\"\" ::: \"memory\");"
+                                : "{",
+               "}");
     vec_each (step, &routine->steps) {
         if ((*step)->kind != ITEM_VARIABLE)
             write_statement(&writer, *step, routine->repeats);
@@ -111,7 +123,8 @@ static void write_routine(const Unit *unit, Text *text, const Routine *routine, 
             write_lasting_variable(&writer, routine, step);
         else
             write_local_variable(&writer, *step);
-        if (routine->keeps_variables) ADD(&writer, "cudacell_steps_done = %td;", step - routine->steps.items + 1);
+        if (routine->keeps_variables)
+            ADD(&writer, "cudacell_steps_done = %td;", step - routine->steps.items + 1);
     }
     close_function(&writer, text);
 }

@@ -4,7 +4,8 @@
 static const char before_expressions[] =
     "return co_return throw else do case sizeof new delete and or not";
 
-void tokens_add_generated(TokenVec *out, Arena *arena, const Token *place, const char *format, ...) {
+void tokens_add_generated(TokenVec *out, Arena *arena, const Token *place, const char *format,
+                          ...) {
     va_list args;
     va_start(args, format);
     Str text = arena_vprintf(arena, format, args);
@@ -19,7 +20,8 @@ void tokens_add_generated(TokenVec *out, Arena *arena, const Token *place, const
 const Token *tokens_closer(const Token *open, const Token *end) {
     int depth = 0;
     for (const Token *at = open; at < end; at++) {
-        if (at->kind == TOKEN_PUNCTUATOR) depth += token_among(at, "( [ {") - token_among(at, ") ] }");
+        if (at->kind == TOKEN_PUNCTUATOR)
+            depth += token_among(at, "( [ {") - token_among(at, ") ] }");
         if (!depth) return at;
     }
     return end - 1;
@@ -37,7 +39,8 @@ bool token_is_global_name(const Token *token) {
     if (token->kind != TOKEN_WORD || !token_is(token - 1, "::")) return false;
     const Token *before = token - 2;
     if (before->kind == TOKEN_WORD)
-        return token_among(before, before_expressions) || token_among(before, "using const typename");
+        return token_among(before, before_expressions) ||
+               token_among(before, "using const typename");
     // `vector<int>::size_type` is written without a space, and `a > ::limit` with one.
     return !token_among(before, "> >> )") || token[-1].spaced;
 }

@@ -64,7 +64,8 @@ static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry) {
         text_printf(text,
                     "extern \"C\" const void *" ABI_COPY_GETTER
                     "%lx() { return (const void *)&%.*s; }",
-                    item->id, STR_ARG(item_path(item).len ? item->name : own_names_spell(unit, item->name)));
+                    item->id,
+                    STR_ARG(item_path(item).len ? item->name : own_names_spell(unit, item->name)));
     while (depth--)
         text_printf(text, "}");
     if (item->pack) text_add_lines(text, "#pragma pack(pop)");

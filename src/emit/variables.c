@@ -21,17 +21,20 @@
 // In `int n = n + 1` the second n is the notebook's older one. In `sizeof *p`, `&self` and a
 // recursive std::function it is the one being declared.
 static bool means_older(const Item *declaration, const Token *mention) {
-    if (!token_is_unqualified(mention) || !str_equal(mention->text, declaration->name)) return false;
+    if (!token_is_unqualified(mention) || !str_equal(mention->text, declaration->name))
+        return false;
     const Token *before = mention - 1;
     if (token_is(before, "&") && token_among(before - 1, "= ( { ,")) return false;
     while (token_among(before, "* ("))
         before--;
-    return !token_is(before, "sizeof") && !tokens_find(declaration->specifiers.specifiers, "function");
+    return !token_is(before, "sizeof") &&
+           !tokens_find(declaration->specifiers.specifiers, "function");
 }
 
 bool variable_reads_older(const Item *declaration) {
     bool reads = false;
-    for (const Token *at = declaration->declarator.full_name.end; at < declaration->tokens.end; at++) {
+    for (const Token *at = declaration->declarator.full_name.end; at < declaration->tokens.end;
+         at++) {
         if (!means_older(declaration, at)) continue;
         if (token_follows_type(at)) return false; // a lambda has a local of that name
         reads = true;
@@ -48,8 +51,10 @@ static bool is_defined(const Unit *unit, Str name) {
 // The declaration as a static. If it reads the older variable, that is called by another name.
 static void write_static(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible) {
     Tokens form = item_form(declaration, unit->form)->tokens;
-    Str name = declaration->name, older = arena_printf(unit->arena, ABI_OLDER_VARIABLE "%.*s", STR_ARG(name));
-    bool reads_older = variable_reads_older(declaration) && (map_get(visible, name) || is_defined(unit, name));
+    Str name = declaration->name,
+        older = arena_printf(unit->arena, ABI_OLDER_VARIABLE "%.*s", STR_ARG(name));
+    bool reads_older =
+        variable_reads_older(declaration) && (map_get(visible, name) || is_defined(unit, name));
     Map capturable = {0};
     for (size_t i = 0; i < visible->cap; i++)
         if (visible->slots[i].value && !str_equal(visible->slots[i].key, name))
@@ -69,31 +74,39 @@ static void write_static(TokenVec *out, const Unit *unit, Item *declaration, con
         if (is_named && reads_older && means_older(declaration, at)) vec_last(&tokens).text = older;
         is_named |= token_is_copy_of(at, declaration->declarator.name);
     }
-    tokens_append(out, lambdas_let_capture(tokens_freeze(&tokens, unit->arena), &capturable, unit->arena));
+    tokens_append(
+        out, lambdas_let_capture(tokens_freeze(&tokens, unit->arena), &capturable, unit->arena));
     map_free(&capturable);
 }
 
 // A typedef of the declared type, less its first `skipped` array bounds. Returns those.
-static Tokens write_typedef(TokenVec *out, const Unit *unit, const Item *declaration, unsigned skipped, Str name) {
+static Tokens write_typedef(TokenVec *out, const Unit *unit, const Item *declaration,
+                            unsigned skipped, Str name) {
     const Declarator *declarator = &declaration->declarator;
-    const Token *first = skip_attributes(declaration->tokens.begin), *rest = declarator->full_name.end;
+    const Token *first = skip_attributes(declaration->tokens.begin),
+                *rest = declarator->full_name.end;
     ADD(out, unit, first, "typedef");
     for (const Token *at = first; at < declarator->name; at++)
         if (!token_among(at, STORAGE_WORDS)) vec_push(out, *at);
     ADD(out, unit, declarator->name, "%.*s", STR_ARG(name));
     while (skipped--)
         rest = token_skip(rest);
-    tokens_append(out, (Tokens){rest, declarator->initializer ? declarator->initializer : declarator->tokens.end});
+    tokens_append(out, (Tokens){rest, declarator->initializer ? declarator->initializer
+                                                              : declarator->tokens.end});
     ADD(out, unit, declarator->name, ";");
     return (Tokens){declarator->full_name.end, rest};
 }
 
 // Declares `name` as a reference to an array whose bounds are read from `record`.
-static void write_array_reference(TokenVec *out, const Unit *unit, Str name, Str record, unsigned rank) {
-    ADD(out, unit, NULL, "typedef decltype(%s)::Element cudacell_bounds_%.*s", record.data, STR_ARG(name));
+static void write_array_reference(TokenVec *out, const Unit *unit, Str name, Str record,
+                                  unsigned rank) {
+    ADD(out, unit, NULL, "typedef decltype(%s)::Element cudacell_bounds_%.*s", record.data,
+        STR_ARG(name));
     for (unsigned i = 0; i < rank; i++)
         ADD(out, unit, NULL, "[%s.bounds[%u]]", record.data, i);
-    ADD(out, unit, NULL, "; [[maybe_unused]] cudacell_bounds_%1$.*2$s &%1$.*2$s = *(cudacell_bounds_%1$.*2$s *)%3$s.elements;",
+    ADD(out, unit, NULL,
+        "; [[maybe_unused]] cudacell_bounds_%1$.*2$s &%1$.*2$s = *(cudacell_bounds_%1$.*2$s "
+        "*)%3$s.elements;",
         name.data, (int)name.len, record.data);
 }
 
@@ -101,10 +114,12 @@ static void write_array_reference(TokenVec *out, const Unit *unit, Str name, Str
 static Str write_run_time_array(TokenVec *out, const Unit *unit, const Item *declaration) {
     Str element = arena_printf(unit->arena, "cudacell_element_%.*s", STR_ARG(declaration->name)),
         record = arena_printf(unit->arena, ABI_ARRAY_RECORD "%.*s", STR_ARG(declaration->name));
-    const Token *name = declaration->declarator.name, *initializer = declaration->declarator.initializer;
+    const Token *name = declaration->declarator.name,
+                *initializer = declaration->declarator.initializer;
     ADD(out, unit, name, "{");
     Tokens bounds = write_typedef(out, unit, declaration, declaration->run_time_bounds, element);
-    ADD(out, unit, name, "static ::cudacell::RunTimeArray<%s, %u> %s({", element.data, declaration->run_time_bounds, record.data);
+    ADD(out, unit, name, "static ::cudacell::RunTimeArray<%s, %u> %s({", element.data,
+        declaration->run_time_bounds, record.data);
     for (const Token *bound = bounds.begin; bound < bounds.end; bound = token_skip(bound)) {
         ADD(out, unit, bound, "static_cast<long>(");
         tokens_append(out, token_inside(bound));
@@ -121,12 +136,15 @@ static Str write_run_time_array(TokenVec *out, const Unit *unit, const Item *dec
     return record;
 }
 
-void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible, bool is_last_of_name) {
-    Str record = declaration->run_time_bounds ? write_run_time_array(out, unit, declaration) : (Str){0};
+void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible,
+                          bool is_last_of_name) {
+    Str record =
+        declaration->run_time_bounds ? write_run_time_array(out, unit, declaration) : (Str){0};
     if (!record.len) write_static(out, unit, declaration, visible);
     vec_each (name, &declaration->names) {
         Str object = record.len ? record : *name;
-        ADD(out, unit, NULL, "::cudacell::keep<decltype(%.*s)>(\"%.*s\", %.*s, %s);", STR_ARG(object), STR_ARG(*name), STR_ARG(object), is_last_of_name ? "true" : "false");
+        ADD(out, unit, NULL, "::cudacell::keep<decltype(%.*s)>(\"%.*s\", %.*s, %s);",
+            STR_ARG(object), STR_ARG(*name), STR_ARG(object), is_last_of_name ? "true" : "false");
     }
 }
 
@@ -135,7 +153,9 @@ void variables_write_use(TokenVec *out, const Unit *unit, const VariableView *va
     if (variable->is_made_anew)
         ADD(out, unit, NULL, "[[maybe_unused]] auto &%s = %s;", name.data, variable->home.data);
     else if (variable->run_time_bounds)
-        write_array_reference(out, unit, name, arena_printf(unit->arena, "%s::%s", variable->home.data, name.data), variable->run_time_bounds);
+        write_array_reference(out, unit, name,
+                              arena_printf(unit->arena, "%s::%s", variable->home.data, name.data),
+                              variable->run_time_bounds);
     else
         ADD(out, unit, NULL, "using %s::%s;", variable->home.data, name.data);
 }
@@ -152,7 +172,8 @@ static void write_again(TokenVec *out, const Unit *unit, const VariableView *var
         write_static(out, unit, declaration, &visible);
     } else {
         ADD(out, unit, NULL, "{");
-        write_typedef(out, unit, declaration, variable->run_time_bounds, str_from("cudacell_declared"));
+        write_typedef(out, unit, declaration, variable->run_time_bounds,
+                      str_from("cudacell_declared"));
     }
     map_free(&visible);
 }
@@ -160,39 +181,90 @@ static void write_again(TokenVec *out, const Unit *unit, const VariableView *var
 void variables_write_anew(TokenVec *out, const Unit *unit, const VariableView *variable) {
     ADD(out, unit, NULL, "auto &%s = *[&] {", variable->home.data);
     write_again(out, unit, variable);
-    ADD(out, unit, NULL, "return ::cudacell::restore(%.*s, \"%s\"); } }();", STR_ARG(variable->name), variable->symbol.data);
+    ADD(out, unit, NULL, "return ::cudacell::restore(%.*s, \"%s\"); } }();",
+        STR_ARG(variable->name), variable->symbol.data);
 }
 
-// Returns the type, in terms of a function that it appends.
-static Str write_probe(TokenVec *out, const Unit *unit, const VariableView *variable) {
+// Appends cudacell_probe(), whose result points to a Holder of the type.
+static void write_probe(TokenVec *out, const Unit *unit, const VariableView *variable) {
     ADD(out, unit, NULL, "inline auto cudacell_probe() {");
     write_again(out, unit, variable);
+    ADD(out, unit, NULL, "return (::cudacell::Holder<");
     if (item_type_is_deduced(variable->declaration))
-        ADD(out, unit, NULL, "return ::cudacell::Tag<decltype(%.*s)>{}; } }", STR_ARG(variable->name));
+        ADD(out, unit, NULL, "decltype(%.*s)", STR_ARG(variable->name));
     else if (variable->run_time_bounds)
-        ADD(out, unit, NULL, "return ::cudacell::Tag<::cudacell::RunTimeArray<cudacell_declared, %u>>{}; } }", variable->run_time_bounds);
+        ADD(out, unit, NULL, "::cudacell::RunTimeArray<cudacell_declared, %u>",
+            variable->run_time_bounds);
     else
-        ADD(out, unit, NULL, "return ::cudacell::Tag<cudacell_declared>{}; } }");
-    return str_from("decltype(cudacell_probe())::type");
+        ADD(out, unit, NULL, "cudacell_declared");
+    ADD(out, unit, NULL, "> *)nullptr; } }");
 }
 
 // `struct stat` needs its keyword, as a function has the same name.
 static Str tagged_type(const Unit *unit, const VariableView *variable) {
     const Specifiers *written = variable->declaration ? &variable->declaration->specifiers : NULL;
-    if (!written || !written->class_name || !str_equal(str_slice(variable->type, 0, written->class_name->text.len), written->class_name->text))
+    if (!written || !written->class_name ||
+        !str_equal(str_slice(variable->type, 0, written->class_name->text.len),
+                   written->class_name->text))
         return variable->type;
-    return arena_printf(unit->arena, "%.*s %s", STR_ARG(written->class_key->text), variable->type.data);
+    return arena_printf(unit->arena, "%.*s %s", STR_ARG(written->class_key->text),
+                        variable->type.data);
+}
+
+// `auto` can give a variable a type that is private to a class.
+static bool may_be_private(const VariableView *variable) {
+    return variable->declaration && item_type_is_deduced(variable->declaration) &&
+           str_contains(variable->type, str_starts(variable->type, "std::") ? ">::" : "::");
+}
+
+// Returns an expression that points to a Holder of the type, in terms of what it appends.
+static const char *write_holder(TokenVec *out, const Unit *unit, const VariableView *variable) {
+    if (!variable->type.len) {
+        write_probe(out, unit, variable);
+        return "cudacell_probe()";
+    }
+    ADD(out, unit, NULL,
+        "struct cudacell_key; } template struct cudacell::Reveal<%1$s::cudacell_key, %2$s>; "
+        "namespace %1$s {",
+        variable->home.data, variable->type.data);
+    return "cudacell_reveal(::cudacell::Hidden<cudacell_key>{})";
+}
+
+static bool can_be_extern(const VariableView *variable) {
+    if (variable->type.len) return !may_be_private(variable);
+    return !variable->size && !variable->inputs.len && !item_type_is_deduced(variable->declaration);
+}
+
+// C++ has no extern variable of a lambda's type. A structured binding names one as well, and unlike
+// a reference it leaves decltype right.
+static void write_symbol(TokenVec *out, const Unit *unit, const VariableView *variable) {
+    const char *label =
+        arena_printf(unit->arena, "asm(\"%s\") __attribute__((weak))", variable->symbol.data).data;
+    if (!can_be_extern(variable)) {
+        const char *holder = write_holder(out, unit, variable);
+        ADD(out, unit, NULL,
+            "extern char cudacell_bytes[] %s; [[maybe_unused]] auto &[%.*s] = *(decltype(%s))(void "
+            "*)cudacell_bytes;",
+            label, STR_ARG(variable->name), holder);
+        return;
+    }
+    Str type = variable->type.len ? tagged_type(unit, variable)
+                                  : arena_printf(unit->arena, "decltype(%s->value)",
+                                                 write_holder(out, unit, variable));
+    ADD(out, unit, NULL, "extern ::cudacell::Same<%s> %.*s %s;", type.data, STR_ARG(variable->name),
+        label);
 }
 
 Tokens variables_write_home(const Unit *unit, const VariableView *variable) {
     TokenVec out = {0};
     if (variable->is_made_anew) return tokens_freeze(&out, unit->arena);
     ADD(&out, unit, NULL, "namespace %s {", variable->home.data);
-    Str type = variable->type.len ? tagged_type(unit, variable) : write_probe(&out, unit, variable);
-    ADD(&out, unit, NULL, "extern ::cudacell::Same<%s> %.*s asm(\"%s\") __attribute__((weak));", type.data, STR_ARG(variable->name), variable->symbol.data);
+    write_symbol(&out, unit, variable);
     // What decides a type is only guessed at, so the compiler checks the guess.
     if (variable->size)
-        ADD(&out, unit, NULL, "static_assert(sizeof(%1$.*2$s) == %3$lu, \"the type of '%1$.*2$s' has changed; run the cell that declares it again\");",
+        ADD(&out, unit, NULL,
+            "static_assert(sizeof(%1$.*2$s) == %3$lu, \"the type of '%1$.*2$s' has changed; run "
+            "the cell that declares it again\");",
             variable->name.data, (int)variable->name.len, variable->size);
     ADD(&out, unit, NULL, "}");
     return tokens_freeze(&out, unit->arena);
@@ -203,7 +275,9 @@ Tokens variables_write_global(const Unit *unit, const VariableView *variable) {
     Str name = own_names_spell(unit, variable->name);
     // The record begins with the pointer to the elements, which is all that a global can be.
     if (variable->run_time_bounds == 1)
-        ADD(&out, unit, NULL, "extern decltype(%1$s::%2$s.elements) const %2$s asm(\"%3$s\") __attribute__((weak));", variable->home.data, name.data, variable->symbol.data);
+        ADD(&out, unit, NULL,
+            "extern decltype(%1$s::%2$s.elements) const %2$s asm(\"%3$s\") __attribute__((weak));",
+            variable->home.data, name.data, variable->symbol.data);
     else if (!variable->run_time_bounds)
         variables_write_use(&out, unit, variable);
     return tokens_freeze(&out, unit->arena);

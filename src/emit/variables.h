@@ -14,7 +14,8 @@ void variables_write_anew(TokenVec *out, const Unit *unit, const VariableView *v
 
 // Appends a step that declares its variables with static storage, and hands them to the worker. It
 // leaves a block open. `visible` has the names of the variables that are in scope.
-void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible, bool is_last_of_name);
+void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible,
+                          bool is_last_of_name);
 
 // Whether the declaration uses what its name meant before it, as `int n = n + 1` does.
 bool variable_reads_older(const Item *declaration);

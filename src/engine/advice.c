@@ -57,7 +57,10 @@ static bool hint_variable(Buf *out, const JobCells *job, Str word, bool in_devic
                    "own, without them",
                    STR_ARG(word));
     else if (variable->state == VARIABLE_RELEASED)
-        buf_printf(out, "'%.*s' was destroyed to make way for a new declaration, which failed; declare it again", STR_ARG(word));
+        buf_printf(out,
+                   "'%.*s' was destroyed to make way for a new declaration, which failed; declare "
+                   "it again",
+                   STR_ARG(word));
     else if (variable->state == VARIABLE_LOST)
         buf_printf(out, "'%.*s' was lost when the worker was replaced; run %s again", STR_ARG(word),
                    variable->cell_name.data);

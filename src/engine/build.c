@@ -164,7 +164,8 @@ static bool build_by_route(JobBuild *built, const Attempt *attempt, const char *
     if (!ok) corrections_disown(attempt->job, &owned);
     vec_free(&owned);
     if (ok && attempt->job->kind == JOB_CELL)
-        statics_link(&attempt->loaded->statics, &built->plans[SIDE_HOST], &built->object, &built->arena, &built->request, &built->statics);
+        statics_link(&attempt->loaded->statics, &built->plans[SIDE_HOST], &built->object,
+                     &built->arena, &built->request, &built->statics);
     return ok;
 }
 

@@ -7,13 +7,15 @@
 
 static bool is_within(const Token *token, const Item *item) {
     const Token *name = item->declarator.name;
-    return name && token->source == name->source && token->offset >= name->offset && token->offset <= item->tokens.end[-1].offset;
+    return name && token->source == name->source && token->offset >= name->offset &&
+           token->offset <= item->tokens.end[-1].offset;
 }
 
 // The word of the user's that a token, which may be generated, stands at.
 static Str word_at(const Token *token) {
     if (token->kind == TOKEN_WORD) return token->text;
-    Str rest = str_slice(token->source->text, token->offset, SIZE_MAX), word = str_slice(rest, 0, 0);
+    Str rest = str_slice(token->source->text, token->offset, SIZE_MAX),
+        word = str_slice(rest, 0, 0);
     while (word.len < rest.len && is_name_byte(rest.data[word.len]))
         word.len++;
     return word;
@@ -24,7 +26,8 @@ static bool is_global(const Notebook *notebook, const JobCells *job, Str name) {
     const Items *items = notebook_find(notebook, SIDE_HOST, name);
     for (size_t i = 0; items && i < items->len; i++) {
         const Item *item = items->items[i];
-        if (item->is_lasting && !item_path(item).len && !item->is_member && !item->is_forward && !item->is_nameless && item->kind != ITEM_DIRECTIVE)
+        if (item->is_lasting && !item_path(item).len && !item->is_member && !item->is_forward &&
+            !item->is_nameless && item->kind != ITEM_DIRECTIVE)
             return true;
     }
     return false;
@@ -34,7 +37,8 @@ static bool is_global(const Notebook *notebook, const JobCells *job, Str name) {
 static Str quoted_name(Str message) {
     size_t open = strcspn(message.data, "'\"");
     if (open == message.len) return str_from("");
-    Str rest = str_slice(message, open + 1, message.len), quoted = str_cut(&rest, message.data[open]);
+    Str rest = str_slice(message, open + 1, message.len),
+        quoted = str_cut(&rest, message.data[open]);
     size_t end = quoted.len;
     // A type's own brackets come before the name, and the parameters and bounds after it.
     for (int depth = 0, at = 0; at < (int)end; at++) {
@@ -50,7 +54,8 @@ static Str quoted_name(Str message) {
 
 static bool own_name(const Diagnostic *error, JobCells *job, Strs *owned) {
     Notebook *notebook = job->notebook;
-    Str candidates[] = {quoted_name(buf_str(&error->message)), error->token ? word_at(error->token) : str_from("")};
+    Str candidates[] = {quoted_name(buf_str(&error->message)),
+                        error->token ? word_at(error->token) : str_from("")};
     for (size_t i = 0; i < countof(candidates); i++) {
         if (!is_global(notebook, job, candidates[i])) continue;
         if (map_get(&notebook->own_names, candidates[i])) return false;
@@ -64,23 +69,29 @@ static bool own_name(const Diagnostic *error, JobCells *job, Strs *owned) {
 // The bounds up to the last one that may not be a constant.
 static unsigned count_run_time_bounds(const Notebook *notebook, const Item *array) {
     unsigned count = 0, needed = 1;
-    for (const Token *bound = array->declarator.full_name.end; token_is(bound, "["); bound = token_skip(bound)) {
+    for (const Token *bound = array->declarator.full_name.end; token_is(bound, "[");
+         bound = token_skip(bound)) {
         count++;
         for (const Token *at = bound; at < token_closer(bound); at++) {
-            const Items *named = at->kind == TOKEN_WORD ? notebook_find(notebook, SIDE_HOST, at->text) : NULL;
-            if (at->kind == TOKEN_WORD && !(named && vec_last(named)->kind == ITEM_CONSTANT)) needed = count;
+            const Items *named =
+                at->kind == TOKEN_WORD ? notebook_find(notebook, SIDE_HOST, at->text) : NULL;
+            if (at->kind == TOKEN_WORD && !(named && vec_last(named)->kind == ITEM_CONSTANT))
+                needed = count;
         }
     }
     return count ? needed : 0;
 }
 
 static bool correct_item(const Diagnostic *error, JobCells *job, const Item *item) {
-    if (form_guesses_constant(item) && !(error->causes & (CAUSE_SYNTAX | CAUSE_UNDECLARED_NAME | CAUSE_CONFLICT))) {
+    if (form_guesses_constant(item) &&
+        !(error->causes & (CAUSE_SYNTAX | CAUSE_UNDECLARED_NAME | CAUSE_CONFLICT))) {
         notebook_make_variable(job->notebook, job->code, item->position, 0);
         return true;
     }
-    unsigned bounds = item->kind == ITEM_VARIABLE && !item->run_time_bounds && (error->causes & CAUSE_RUN_TIME_SIZE)
-                          ? count_run_time_bounds(job->notebook, item) : 0;
+    unsigned bounds = item->kind == ITEM_VARIABLE && !item->run_time_bounds &&
+                              (error->causes & CAUSE_RUN_TIME_SIZE)
+                          ? count_run_time_bounds(job->notebook, item)
+                          : 0;
     if (bounds) notebook_make_variable(job->notebook, job->code, item->position, bounds);
     return bounds > 0;
 }

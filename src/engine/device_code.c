@@ -89,8 +89,7 @@ bool device_code_guess_kernels(DeviceCode *code, const Plan *host) {
         complete &= count == 1 &&
                     !item_specifies(*item, SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION) &&
                     (*item)->declarator.full_name.begin == (*item)->declarator.name;
-        add_kernel(code, names_qualified(&code->arena, *item, &host->unit), (*item)->name,
-                   NULL);
+        add_kernel(code, names_qualified(&code->arena, *item, &host->unit), (*item)->name, NULL);
     }
     return complete;
 }

@@ -16,7 +16,7 @@ struct Engine {
     DeviceInfo device; // valid once `device_name` is set
     char *device_name;
 
-    WorkerLink worker;       // runs notebook cells
+    WorkerLink worker;     // runs notebook cells
     WorkerContents loaded; // what that worker has
     Standby standby;
     bool expects_program; // the last code to run was one

@@ -142,13 +142,15 @@ static void run_in_notebook(Run *run) {
     if (!engine_await_worker(engine, run->execution) || !build(run, &engine->loaded)) return;
     tell(run, &run->built.statics.notes);
     execute(run, &engine->worker);
-    if (run->ending.is_loaded) statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
+    if (run->ending.is_loaded)
+        statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
     Buf notes = {0};
-    if (run->ending.is_loaded) device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
+    if (run->ending.is_loaded)
+        device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
     tell(run, &notes);
     if (run->cells.lasting)
-        variables_record(&engine->notebook, run->cells.code,
-                         &run->built.plans[SIDE_HOST].unit.run, &run->ending);
+        variables_record(&engine->notebook, run->cells.code, &run->built.plans[SIDE_HOST].unit.run,
+                         &run->ending);
     if (run->ending.is_fatal) replace_worker(run);
 }
 

@@ -38,7 +38,8 @@ static Str for_user(Arena *arena, Str generated) {
 // Whether the expression, which may begin with a cast that picks an overload, is of that template.
 static bool is_instance_of(Str expression, Str qualified_name) {
     const char *cast_end = str_starts(expression, "(") ? strstr(expression.data, "))") : NULL;
-    Str name = names_without_prefix(cast_end ? str_from(cast_end + strspn(cast_end, ")")) : expression);
+    Str name =
+        names_without_prefix(cast_end ? str_from(cast_end + strspn(cast_end, ")")) : expression);
     return str_starts(name, qualified_name.data) && name.data[qualified_name.len] == '<';
 }
 
@@ -72,8 +73,7 @@ static void add_template(Lister *lister, Str name, Str arguments) {
     bool used = false;
     const Map *known = &lister->engine->loaded.device_code.versions;
     for (size_t i = 0; i < known->cap; i++) {
-        if (!known->slots[i].value || !is_instance_of(known->slots[i].key, name))
-            continue;
+        if (!known->slots[i].value || !is_instance_of(known->slots[i].key, name)) continue;
         add_instance(lister, known->slots[i].key);
         used = true;
     }
@@ -127,7 +127,8 @@ static bool compile(Lister *lister, const Root *roots, size_t count) {
             reach_add_item(&plan->reach, root->item);
         } else {
             reach_add_text(&plan->reach, root->instance);
-            list_push(lister->arena, &instances, own_names_apply_to_text(&plan->unit, root->instance));
+            list_push(lister->arena, &instances,
+                      own_names_apply_to_text(&plan->unit, root->instance));
         }
     }
     plan_finish(plan);

@@ -1,5 +1,5 @@
-// A plan's roots are the job's own items. Statements become the steps of a function, which is given each
-// notebook variable that they use; all else is reached by name.
+// A plan's roots are the job's own items. Statements become the steps of a function, which is given
+// each notebook variable that they use; all else is reached by name.
 #include "engine/plan.h"
 
 #include "emit/headers.h"
@@ -15,13 +15,15 @@ static const Items *own_items(const JobCells *job, Side side) {
 static void add_step(Plan *plan, Routine *routine, Item *step, Map *declared) {
     const Form *form = item_form(step, plan->unit.form);
     vec_each (word, &form->uses) {
-        bool is_itself = step->kind == ITEM_VARIABLE && str_equal(*word, step->name) && !variable_reads_older(step);
+        bool is_itself = step->kind == ITEM_VARIABLE && str_equal(*word, step->name) &&
+                         !variable_reads_older(step);
         bool is_local = is_itself || map_get(declared, *word);
         if (!is_local) plan_bind_variable(plan, *word);
         reach_add_definitions_beside(&plan->reach, *word, is_local);
     }
     for (const Token *at = form->tokens.begin; at < form->tokens.end; at++) {
-        Item *global = token_is_global_name(at) ? plan_global_variable(&plan->reach, at->text) : NULL;
+        Item *global =
+            token_is_global_name(at) ? plan_global_variable(&plan->reach, at->text) : NULL;
         if (global) reach_add_item(&plan->reach, global);
     }
     vec_each (name, &step->names)
@@ -45,7 +47,8 @@ static void find_own_names(Plan *plan, const Notebook *notebook) {
         const Item *declaration = map_get(&plan->job->declared, name);
         const NotebookVariable *variable = notebook_variable(plan->job->notebook, name);
         const Items *items = notebook_find(plan->job->notebook, SIDE_HOST, name);
-        bool is_data = declaration ? !tokens_find(declaration->tokens, "auto function (") : variable && !str_contains_any(variable->type, "( lambda");
+        bool is_data = declaration ? !tokens_find(declaration->tokens, "auto function (")
+                                   : variable && !str_contains_any(variable->type, "( lambda");
         if (declaration || variable || (items && vec_last(items)->is_lasting))
             map_put(&plan->unit.own_names, name, is_data ? &data : &other);
     }
@@ -53,8 +56,11 @@ static void find_own_names(Plan *plan, const Notebook *notebook) {
 
 static void start(Plan *plan, const JobCells *job, FormKind form, Side side) {
     *plan = (Plan){.job = job};
-    plan->unit = (Unit){
-        .form = form, .is_program = job->kind == JOB_PROGRAM, .cell = job->code->span.source, .age = job->code->age, .arena = &plan->reach.arena};
+    plan->unit = (Unit){.form = form,
+                        .is_program = job->kind == JOB_PROGRAM,
+                        .cell = job->code->span.source,
+                        .age = job->code->age,
+                        .arena = &plan->reach.arena};
     plan->reach = (Reach){.notebook = job->notebook,
                           .side = side,
                           .form = form,

@@ -9,8 +9,8 @@ typedef struct {
     const JobCells *job;
     Unit unit;
     Reach reach;
-    Map bound; // the names that the routines have looked up as variables
-    Map views; // of VariableView, by home
+    Map bound;  // the names that the routines have looked up as variables
+    Map views;  // of VariableView, by home
     Items made; // the entries that declare variables
 } Plan;
 

@@ -28,7 +28,12 @@ static const NotebookVariable *usable_variable(const Plan *plan, Str name) {
 static Item *add_entry(Plan *plan, Str name, Tokens tokens) {
     Arena *arena = &plan->reach.arena;
     Item *item = arena_alloc(arena, sizeof *item);
-    *item = (Item){.kind = ITEM_GLOBAL, .tokens = tokens, .name = name, .id = str_hash(name, 0) >> 16, .position = (unsigned)plan->made.len, .arena = arena};
+    *item = (Item){.kind = ITEM_GLOBAL,
+                   .tokens = tokens,
+                   .name = name,
+                   .id = str_hash(name, 0) >> 16,
+                   .position = (unsigned)plan->made.len,
+                   .arena = arena};
     vec_push(&item->names, name);
     item->forms[plan->unit.form] = (Form){.ready = true, .tokens = tokens};
     vec_push(&plan->made, item);
@@ -49,8 +54,12 @@ static void collect_uses(Plan *plan, const VariableView *view, Strs *uses) {
     Item *declaration = view->declaration;
     Strs words = {0};
     const Token *initializer = declaration->declarator.initializer;
-    bool needs_initializer = !initializer || view->is_made_anew || item_type_is_deduced(declaration);
-    form_collect_uses(&words, (Tokens){declaration->tokens.begin, needs_initializer ? declaration->tokens.end : initializer}, declaration->declarator.name);
+    bool needs_initializer =
+        !initializer || view->is_made_anew || item_type_is_deduced(declaration);
+    form_collect_uses(&words,
+                      (Tokens){declaration->tokens.begin,
+                               needs_initializer ? declaration->tokens.end : initializer},
+                      declaration->declarator.name);
     vec_each (word, &words)
         if (!is_input(view, *word)) vec_push(uses, *word);
     vec_each (input, &view->inputs)
@@ -88,12 +97,15 @@ static bool leads_to(const Plan *plan, Str name, Str target, Map *seen) {
 static const VariableView *view_of(Plan *plan, const NotebookVariable *variable);
 
 // A lambda that holds nothing is like a function, and sees the latest variable of each name.
-static const VariableView *view_of_input(Plan *plan, const NotebookVariable *user, const NotebookVariable *input) {
+static const VariableView *view_of_input(Plan *plan, const NotebookVariable *user,
+                                         const NotebookVariable *input) {
     const NotebookVariable *latest = usable_variable(plan, input->name);
     bool is_redeclared = latest != input || map_get(&plan->job->declared, input->name);
     if (is_redeclared && user->is_stateless) {
         Map seen = {0};
-        const VariableView *view = leads_to(plan, input->name, user->name, &seen) ? NULL : view_for_definitions(plan, input->name);
+        const VariableView *view = leads_to(plan, input->name, user->name, &seen)
+                                       ? NULL
+                                       : view_for_definitions(plan, input->name);
         map_free(&seen);
         if (view) return view;
     }
@@ -104,11 +116,15 @@ static const VariableView *view_of_input(Plan *plan, const NotebookVariable *use
 static const VariableView *view_of(Plan *plan, const NotebookVariable *variable) {
     Arena *arena = &plan->reach.arena;
     Str name = variable->name;
-    bool is_current = variable == notebook_variable(notebook_of(plan), name) && variable->state == VARIABLE_LIVE;
+    bool is_current =
+        variable == notebook_variable(notebook_of(plan), name) && variable->state == VARIABLE_LIVE;
     VariableView view = {
         .name = name,
-        .home = is_current ? arena_printf(arena, ABI_HOME "%s", name.data) : arena_printf(arena, ABI_HOME "%lu_%s", variable->generation, name.data),
-        .symbol = is_current ? arena_printf(arena, ABI_VARIABLE "%s", name.data) : arena_printf(arena, ABI_PAST_VARIABLE "%lu", variable->generation),
+        .home = is_current
+                    ? arena_printf(arena, ABI_HOME "%s", name.data)
+                    : arena_printf(arena, ABI_HOME "%lu_%s", variable->generation, name.data),
+        .symbol = is_current ? arena_printf(arena, ABI_VARIABLE "%s", name.data)
+                             : arena_printf(arena, ABI_PAST_VARIABLE "%lu", variable->generation),
         .type = variable->has_spelling ? variable->type : str_from(""),
         .size = variable->size,
         .declaration = variable_declaration(notebook_of(plan), variable),
@@ -137,24 +153,28 @@ static Item *declaration_before(const Plan *plan, unsigned position, Str name) {
 // NULL if only running the declaration can tell its type.
 static const VariableView *view_of_upcoming(Plan *plan, Item *declaration, Str name) {
     Arena *arena = &plan->reach.arena;
-    VariableView view = {.name = name,
-                         .home = arena_printf(arena, ABI_HOME "next%u_%.*s", declaration->position, STR_ARG(name)),
-                         .symbol = arena_printf(arena, ABI_UPCOMING_VARIABLE "%.*s", STR_ARG(name)),
-                         .declaration = declaration,
-                         .run_time_bounds = declaration->run_time_bounds};
+    VariableView view = {
+        .name = name,
+        .home = arena_printf(arena, ABI_HOME "next%u_%.*s", declaration->position, STR_ARG(name)),
+        .symbol = arena_printf(arena, ABI_UPCOMING_VARIABLE "%.*s", STR_ARG(name)),
+        .declaration = declaration,
+        .run_time_bounds = declaration->run_time_bounds};
     const VariableView *known = map_get(&plan->views, view.home);
     if (known) return known;
     bool is_deduced = item_type_is_deduced(declaration);
     if (is_deduced && item_needs_nvcc(declaration)) return NULL;
     const Token *initializer = declaration->declarator.initializer;
-    Tokens typed = {declaration->tokens.begin, initializer && !is_deduced ? initializer : declaration->tokens.end};
+    Tokens typed = {declaration->tokens.begin,
+                    initializer && !is_deduced ? initializer : declaration->tokens.end};
     for (const Token *at = typed.begin; at < typed.end; at++) {
         if (!token_is_unqualified(at) || is_input(&view, at->text)) continue;
-        if (str_equal(at->text, name) && !(is_deduced && variable_reads_older(declaration))) continue;
+        if (str_equal(at->text, name) && !(is_deduced && variable_reads_older(declaration)))
+            continue;
         Item *earlier = declaration_before(plan, declaration->position, at->text);
         const NotebookVariable *variable = usable_variable(plan, at->text);
         if (!earlier && !variable) continue;
-        const VariableView *input = earlier ? view_of_upcoming(plan, earlier, at->text) : view_of(plan, variable);
+        const VariableView *input =
+            earlier ? view_of_upcoming(plan, earlier, at->text) : view_of(plan, variable);
         if (!input || input->is_made_anew) return NULL;
         list_push(arena, &view.inputs, input);
     }
@@ -165,7 +185,8 @@ static const VariableView *view_for_definitions(Plan *plan, Str name) {
     Item *declaration = map_get(&plan->job->declared, name);
     const NotebookVariable *variable = usable_variable(plan, name);
     if (variable && variable->is_made_anew) variable = NULL;
-    if (declaration && !(variable && variable_has_type_of(notebook_of(plan), variable, declaration)))
+    if (declaration &&
+        !(variable && variable_has_type_of(notebook_of(plan), variable, declaration)))
         return view_of_upcoming(plan, declaration, name);
     return variable ? view_of(plan, variable) : NULL;
 }
@@ -196,11 +217,13 @@ void plan_releases(Plan *plan) {
     Map declared = {0};
     for (size_t i = 0; run->keeps_variables && i < run->steps.len; i++) {
         Item *step = run->steps.items[i];
-        if (step->kind != ITEM_VARIABLE || step->names.len != 1 || map_get(&declared, step->name)) continue;
+        if (step->kind != ITEM_VARIABLE || step->names.len != 1 || map_get(&declared, step->name))
+            continue;
         map_put(&declared, step->name, step);
         const NotebookVariable *older = notebook_variable(notebook_of(plan), step->name);
         if (!older || older->state != VARIABLE_LIVE || !older->has_destructor) continue;
-        bool is_used = map_get(&plan->views, arena_printf(&plan->reach.arena, ABI_HOME "%s", older->name.data));
+        bool is_used = map_get(&plan->views,
+                               arena_printf(&plan->reach.arena, ABI_HOME "%s", older->name.data));
         if (!is_used && !lifetimes_is_pointed_into(notebook_of(plan), older->generation))
             map_put(&run->releasing, step->name, step);
     }

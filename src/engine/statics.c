@@ -70,7 +70,9 @@ static Item *find_by_tag(const Plan *plan, uint64_t id) {
 }
 
 static bool declares_member(const Item *item, Str member) {
-    if (item->kind != ITEM_TYPE) return item->is_member && item->kind != ITEM_FUNCTION && str_equal(item->declarator.name->text, member);
+    if (item->kind != ITEM_TYPE)
+        return item->is_member && item->kind != ITEM_FUNCTION &&
+               str_equal(item->declarator.name->text, member);
     for (const Token *at = item->tokens.begin; at < item->tokens.end; at++)
         if (str_equal(at->text, member)) return true;
     return false;
@@ -85,9 +87,11 @@ static Item *find_by_name(const Plan *plan, Str path) {
         if (!item->is_lasting || item->is_forward || item->kind == ITEM_FUNCTION) continue;
         // With C linkage, a variable in a namespace has a plain name.
         bool is_in_scope = str_starts(whole, scope.data) || !path.len;
-        Str within = str_slice(whole, path.len ? scope.len : 0, whole.len), first = names_without_prefix(str_cut(&within, ':'));
+        Str within = str_slice(whole, path.len ? scope.len : 0, whole.len),
+            first = names_without_prefix(str_cut(&within, ':'));
         if (!is_in_scope || (!str_equal(item->name, first) && !item->is_member)) continue;
-        bool declares = within.len ? declares_member(item, name) && strstr(whole.data, arena_str(item->arena, item->name).data)
+        bool declares = within.len ? declares_member(item, name) &&
+                                         strstr(whole.data, arena_str(item->arena, item->name).data)
                                    : !item->is_member && item->kind != ITEM_TYPE;
         bool is_exact = path.len || !scope.len;
         // A member's definition comes before its class's declaration of it.
@@ -99,14 +103,16 @@ static Item *find_by_name(const Plan *plan, Str path) {
 // False for a symbol that is no variable of the user's or of a library that they include.
 static bool identify(const Plan *plan, Str symbol, Arena *arena, Static *found) {
     static const char tag[] = "[abi:" ABI_STATIC_TAG;
-    if (str_starts(symbol, "_ZT") || str_starts(symbol, "_ZGR")) return false; // tables, temporaries
+    if (str_starts(symbol, "_ZT") || str_starts(symbol, "_ZGR"))
+        return false; // tables, temporaries
     Buf demangled = {0};
     symbol_demangle(&demangled, symbol);
     Str spelled = arena_str(arena, buf_str(&demangled)), path = spelled;
     buf_free(&demangled);
     *found = (Static){.spelled = spelled, .key = spelled};
     ptrdiff_t tagged = str_find(spelled, tag), tags = str_find(spelled, "[abi:");
-    if (tagged >= 0) found->owner = find_by_tag(plan, strtoull(spelled.data + tagged + strlen(tag), NULL, 16));
+    if (tagged >= 0)
+        found->owner = find_by_tag(plan, strtoull(spelled.data + tagged + strlen(tag), NULL, 16));
     while (str_ends(path, "]") && tags >= 0)
         path.len = (size_t)((const char *)memrchr(path.data, '[', path.len) - path.data);
     path = without_template_arguments(arena, path);
@@ -118,18 +124,22 @@ static bool identify(const Plan *plan, Str symbol, Arena *arena, Static *found) 
         found->key = str_slice(spelled, (size_t)call, spelled.len);
     if (found->owner) return true;
     // CUDA's and the C++ library's own hold what belongs to one object, such as its kernels.
-    return !str_contains_any(spelled, "cuda thrust cub:: nv {lambda") && !str_starts(spelled, "std::") && !str_starts(spelled, "_");
+    return !str_contains_any(spelled, "cuda thrust cub:: nv {lambda") &&
+           !str_starts(spelled, "std::") && !str_starts(spelled, "_");
 }
 
 // The owner's declaration of the static, without an initialiser unless that gives the type.
 static Tokens find_declaration(const Static *found) {
     Tokens all = found->owner->tokens;
-    bool is_own_item = !str_contains(found->spelled, ABI_STATIC_TAG) && found->owner->kind != ITEM_TYPE;
+    bool is_own_item =
+        !str_contains(found->spelled, ABI_STATIC_TAG) && found->owner->kind != ITEM_TYPE;
     const Token *start = all.begin;
     for (const Token *at = all.begin; at < all.end; at++) {
         if (token_among(at, "; { }")) start = at + 1;
         Tokens declaration = {start, at};
-        if (!str_equal(at->text, found->name) || !(is_own_item || tokens_find(declaration, "static thread_local"))) continue;
+        if (!str_equal(at->text, found->name) ||
+            !(is_own_item || tokens_find(declaration, "static thread_local")))
+            continue;
         const char *ends = tokens_find(declaration, "auto") ? ";" : "; , = { (";
         while (declaration.end < all.end && !token_among(declaration.end, ends))
             declaration.end = token_skip(declaration.end);
@@ -149,7 +159,8 @@ static void write_types(Buf *out, const Static *found) {
         if (!str_equal(at->text, found->name)) buf_printf(out, " %.*s", STR_ARG(at->text));
 }
 
-// A constant's value follows every edit. A header's text does not run again by being included again.
+// A constant's value follows every edit. A header's text does not run again by being included
+// again.
 static uint64_t run_of(const Plan *plan, const Static *found, const DataSymbol *symbol) {
     Item *owner = found->owner;
     if (!owner) return 0;
@@ -168,22 +179,26 @@ static uint64_t run_of(const Plan *plan, const Static *found, const DataSymbol *
     return hash;
 }
 
-static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *found, const DataSymbol *symbol, StaticChanges *changes) {
+static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *found,
+                   const DataSymbol *symbol, StaticChanges *changes) {
     const Notebook *notebook = plan->job->notebook;
     Buf types = {0};
     write_types(&types, found);
     const StaticRecord *old = map_get(&loaded->records, found->key);
     uint64_t run = run_of(plan, found, symbol);
     bool is_same_run = old && old->run == run,
-         is_current = is_same_run && old->size == symbol->size && shape_holds(&old->shape, notebook, buf_str(&types));
+         is_current = is_same_run && old->size == symbol->size &&
+                      shape_holds(&old->shape, notebook, buf_str(&types));
     if (is_same_run && !is_current && !symbol->is_read_only) {
         buf_puts(&changes->notes, "note: '");
-        hide_generated_names(&changes->notes, found->key.len < found->spelled.len ? found->name : found->key);
+        hide_generated_names(&changes->notes,
+                             found->key.len < found->spelled.len ? found->name : found->key);
         buf_puts(&changes->notes, "' was dropped and starts afresh, as its type has changed\n");
     }
     if (!is_current) {
         StaticRecord *record = alloc_zeroed(sizeof *record);
-        *record = (StaticRecord){str_copy(found->key), run, symbol->size, shape_take(notebook, buf_str(&types))};
+        *record = (StaticRecord){str_copy(found->key), run, symbol->size,
+                                 shape_take(notebook, buf_str(&types))};
         vec_push(&changes->fresh, record);
     }
     buf_free(&types);
@@ -196,15 +211,20 @@ static Str guard_of(Arena *arena, Str symbol) {
                                     : arena_printf(arena, "_ZGV%zu%s", symbol.len, symbol.data);
 }
 
-void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object, Arena *arena, RunRequest *request, StaticChanges *changes) {
+void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object,
+                  Arena *arena, RunRequest *request, StaticChanges *changes) {
     vec_each (symbol, &object->data) {
         Static found;
-        if (str_starts(symbol->name, "_ZGV") || !identify(plan, symbol->name, arena, &found)) continue;
+        if (str_starts(symbol->name, "_ZGV") || !identify(plan, symbol->name, arena, &found))
+            continue;
         // A library's constant needs no sharing, and a device variable has its own.
-        if (found.owner ? found.owner->kind == ITEM_DEVICE_VARIABLE : symbol->is_read_only) continue;
+        if (found.owner ? found.owner->kind == ITEM_DEVICE_VARIABLE : symbol->is_read_only)
+            continue;
         bool is_fresh = is_new(loaded, plan, &found, symbol, changes);
         list_push(arena, &request->statics, (StaticLink){symbol->name, found.key, is_fresh});
-        list_push(arena, &request->statics, (StaticLink){guard_of(arena, symbol->name), arena_printf(arena, "guard %s", found.key.data), is_fresh});
+        list_push(arena, &request->statics,
+                  (StaticLink){guard_of(arena, symbol->name),
+                               arena_printf(arena, "guard %s", found.key.data), is_fresh});
     }
 }
 

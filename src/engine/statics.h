@@ -16,7 +16,8 @@ typedef struct {
 } StaticChanges;
 
 // Links each static of the object to the worker's own, or makes it the new one.
-void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object, Arena *arena, RunRequest *request, StaticChanges *changes);
+void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object,
+                  Arena *arena, RunRequest *request, StaticChanges *changes);
 // After the run. Without `are_initialized`, the next cell that needs them makes them again.
 void statics_record(LoadedStatics *loaded, StaticChanges *changes, bool are_initialized);
 void static_changes_free(StaticChanges *changes);

@@ -10,8 +10,10 @@ static bool names_user_class(const Notebook *notebook, Str type) {
     Tokens words = tokens_from_text(type, &arena);
     bool found = false;
     for (const Token *at = words.begin; !found && at < words.end; at++) {
-        const Items *items = at->kind == TOKEN_WORD ? notebook_find(notebook, SIDE_HOST, at->text) : NULL;
-        found = items && items->items[0]->specifiers.class_key && !token_is(items->items[0]->specifiers.class_key, "enum");
+        const Items *items =
+            at->kind == TOKEN_WORD ? notebook_find(notebook, SIDE_HOST, at->text) : NULL;
+        found = items && items->items[0]->specifiers.class_key &&
+                !token_is(items->items[0]->specifiers.class_key, "enum");
     }
     arena_free(&arena);
     return found;
@@ -19,11 +21,13 @@ static bool names_user_class(const Notebook *notebook, Str type) {
 
 // Whether a value of this type is likely to refer to memory that it does not own.
 static bool is_handle(Str type) {
-    return str_contains_any(type, "* & lambda function< iterator span view reference_wrapper __nv_");
+    return str_contains_any(type,
+                            "* & lambda function< iterator span view reference_wrapper __nv_");
 }
 
 static bool can_point(const Notebook *notebook, Str type) {
-    return is_handle(type) || str_contains_any(type, "_ptr _lock lock_") || names_user_class(notebook, type);
+    return is_handle(type) || str_contains_any(type, "_ptr _lock lock_") ||
+           names_user_class(notebook, type);
 }
 
 static void keep_alive(NotebookVariable *variable, uint64_t generation) {
@@ -32,9 +36,11 @@ static void keep_alive(NotebookVariable *variable, uint64_t generation) {
     vec_push(&variable->points_into, generation);
 }
 
-static void point_into_mentioned(const Notebook *notebook, NotebookVariable *variable, Tokens code) {
+static void point_into_mentioned(const Notebook *notebook, NotebookVariable *variable,
+                                 Tokens code) {
     for (const Token *at = code.begin; at < code.end; at++) {
-        const NotebookVariable *input = token_is_unqualified(at) ? notebook_variable(notebook, at->text) : NULL;
+        const NotebookVariable *input =
+            token_is_unqualified(at) ? notebook_variable(notebook, at->text) : NULL;
         if (!input || input == variable || input->state != VARIABLE_LIVE) continue;
         keep_alive(variable, input->generation);
         // Or `Grid grid = step(grid)` would keep every grid that there has been.
@@ -44,9 +50,12 @@ static void point_into_mentioned(const Notebook *notebook, NotebookVariable *var
     }
 }
 
-void lifetimes_note_declaration(const Notebook *notebook, NotebookVariable *variable, Item *declaration) {
+void lifetimes_note_declaration(const Notebook *notebook, NotebookVariable *variable,
+                                Item *declaration) {
     if (can_point(notebook, variable->type))
-        point_into_mentioned(notebook, variable, (Tokens){declaration->declarator.full_name.end, declaration->tokens.end});
+        point_into_mentioned(
+            notebook, variable,
+            (Tokens){declaration->declarator.full_name.end, declaration->tokens.end});
 }
 
 // The token after the expression that begins at `at`.
@@ -59,8 +68,10 @@ static const Token *expression_end(const Token *at, const Token *end) {
 void lifetimes_note_statement(const Notebook *notebook, Item *statement) {
     Tokens tokens = statement->tokens;
     for (const Token *at = tokens.begin; at < tokens.end; at++) {
-        NotebookVariable *variable = token_is_unqualified(at) ? notebook_variable(notebook, at->text) : NULL;
-        if (!variable || variable->state != VARIABLE_LIVE || !token_among(at + 1, "= . -> [")) continue;
+        NotebookVariable *variable =
+            token_is_unqualified(at) ? notebook_variable(notebook, at->text) : NULL;
+        if (!variable || variable->state != VARIABLE_LIVE || !token_among(at + 1, "= . -> ["))
+            continue;
         // `p[i] = v[i]` stores a number, unless p's elements are pointers themselves.
         Str held = variable->type;
         held.len -= token_is(at + 1, "[") && str_ends(held, "*");
@@ -93,7 +104,8 @@ Generations lifetimes_take_unused(Notebook *notebook, Arena *arena) {
             list_push(arena, &unused, notebook->retired.items[i - 1]);
     size_t kept = 0;
     vec_each (generation, &notebook->retired)
-        if (lifetimes_is_pointed_into(notebook, *generation)) notebook->retired.items[kept++] = *generation;
+        if (lifetimes_is_pointed_into(notebook, *generation))
+            notebook->retired.items[kept++] = *generation;
     notebook->retired.len = kept;
     return unused;
 }

@@ -5,7 +5,8 @@
 #include "protocol/worker.h"
 
 // Notes what a new variable may point into, before it takes the place of any older one.
-void lifetimes_note_declaration(const Notebook *notebook, NotebookVariable *variable, Item *declaration);
+void lifetimes_note_declaration(const Notebook *notebook, NotebookVariable *variable,
+                                Item *declaration);
 // The same for the variables that a statement assigns to.
 void lifetimes_note_statement(const Notebook *notebook, Item *statement);
 bool lifetimes_is_pointed_into(const Notebook *notebook, uint64_t generation);

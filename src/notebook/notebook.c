@@ -286,7 +286,8 @@ void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_
     free(alive);
 }
 
-void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position, unsigned run_time_bounds) {
+void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position,
+                            unsigned run_time_bounds) {
     const Item *model = cell->sides[SIDE_HOST]->items.items[position];
     for (Side side = 0; side < SIDE_COUNT; side++) {
         vec_each (item, &cell->sides[side]->items) {

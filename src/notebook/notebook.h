@@ -21,8 +21,8 @@ struct CompilerQueries {
 
 typedef enum {
     VARIABLE_LIVE,
-    VARIABLE_LOST,    // with the worker
-    VARIABLE_DROPPED, // as its type was redefined
+    VARIABLE_LOST,     // with the worker
+    VARIABLE_DROPPED,  // as its type was redefined
     VARIABLE_RELEASED, // for a new declaration of its name, which then failed
 } VariableState;
 
@@ -59,7 +59,7 @@ typedef struct Notebook {
     Includes includes;
     Map variables;
     Vec(uint64_t) retired; // values that are replaced, and not yet destroyed
-    Map own_names; // those that a header has too (emit/own_names.h)
+    Map own_names;         // those that a header has too (emit/own_names.h)
     Arena arena;
 } Notebook;
 
@@ -75,8 +75,10 @@ Cell *notebook_add_text(Notebook *notebook, const CompilerQueries *compilers, Ce
 void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_t kept);
 // Expands again the cells whose macros, headers or device have changed.
 void notebook_refresh(Notebook *notebook, const CompilerQueries *compilers);
-// An item on trial turns out to be a variable, or an array with that many bounds known only at run time.
-void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position, unsigned run_time_bounds);
+// An item on trial turns out to be a variable, or an array with that many bounds known only at run
+// time.
+void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position,
+                            unsigned run_time_bounds);
 void notebook_remove_forced_cells(Notebook *notebook, const CompilerQueries *compilers);
 
 // The definitions of a name, oldest first, or NULL. A newer variable hides them.

@@ -40,7 +40,8 @@ static void add_needs(const Graph *graph, const Node *node, Str name, Nodes *nee
         const Item *other = named->items[i]->item;
         // Within a cell, what is below is not visible; nor does a template need its
         // specialisations.
-        bool below = other == item || (item->age && other->age == item->age && other->position >= item->position);
+        bool below = other == item ||
+                     (item->age && other->age == item->age && other->position >= item->position);
         bool extends_it =
             item->kind == ITEM_TYPE && other->coexists && str_equal(other->name, item->name);
         if (!below && !extends_it && !(item->is_forward && str_equal(other->name, item->name)))

@@ -22,7 +22,8 @@ void reach_add_item(Reach *reach, Item *item) {
 static void add_found(Reach *reach, Str name, bool only_in_namespaces) {
     const Items *items = notebook_find(reach->notebook, reach->side, name);
     for (size_t i = 0; items && i < items->len; i++)
-        if ((!only_in_namespaces || item_path(items->items[i]).len) && (!reach->admits || reach->admits(reach->context, items->items[i])))
+        if ((!only_in_namespaces || item_path(items->items[i]).len) &&
+            (!reach->admits || reach->admits(reach->context, items->items[i])))
             reach_add_item(reach, items->items[i]);
 }
 

@@ -27,7 +27,11 @@ Shape shape_take(const Notebook *notebook, Str types) {
 }
 
 bool shape_holds(const Shape *shape, const Notebook *notebook, Str types) {
-    Reach reach = {.notebook = notebook, .form = FORM_LAYOUT, .skips_unnamed = true, .admits = was_reached, .context = (void *)shape};
+    Reach reach = {.notebook = notebook,
+                   .form = FORM_LAYOUT,
+                   .skips_unnamed = true,
+                   .admits = was_reached,
+                   .context = (void *)shape};
     bool holds = shape->hash == hash_layouts(&reach, types);
     reach_free(&reach);
     return holds;

@@ -1,5 +1,6 @@
-// A later cell declares a variable with the compiler's own spelling of its type. A lambda's type has
-// no spelling, so such a variable keeps hold of its declaration, and of the variables that it used.
+// A later cell declares a variable with the compiler's own spelling of its type. A lambda's type
+// has no spelling, so such a variable keeps hold of its declaration, and of the variables that it
+// used.
 #include "notebook/variables.h"
 
 #include "emit/lambdas.h"
@@ -20,7 +21,8 @@ Item *variable_declaration(const Notebook *notebook, const NotebookVariable *var
     const Cell *cell = notebook_cell(notebook, variable->age);
     if (!cell) return NULL;
     const Items *items = &cell->sides[SIDE_HOST]->items;
-    if (variable->position < items->len && declares(items->items[variable->position], variable->name))
+    if (variable->position < items->len &&
+        declares(items->items[variable->position], variable->name))
         return items->items[variable->position];
     // Conditional text may have moved it.
     for (size_t i = items->len; i > 0; i--)
@@ -56,13 +58,15 @@ void variable_release(NotebookVariable *variable) {
     free(variable);
 }
 
-// Text that names the types which the variable is made of, as declared and as the compiler saw them.
+// Text that names the types which the variable is made of, as declared and as the compiler saw
+// them.
 static void write_types(Buf *out, const NotebookVariable *variable, const Item *declaration) {
     const Declarator *declarator = &declaration->declarator;
     buf_add(out, variable->type);
     const Token *end = declarator->initializer ? declarator->initializer : declarator->tokens.end;
     for (const Token *at = declaration->tokens.begin; at < end; at++)
-        if (at < declarator->full_name.begin || at >= declarator->full_name.end) buf_printf(out, " %.*s", STR_ARG(at->text));
+        if (at < declarator->full_name.begin || at >= declarator->full_name.end)
+            buf_printf(out, " %.*s", STR_ARG(at->text));
     VariableRefs held = {0};
     if (!variable->is_stateless) gather(&held, variable);
     vec_each (input, &held)
@@ -70,7 +74,8 @@ static void write_types(Buf *out, const NotebookVariable *variable, const Item *
     vec_free(&held);
 }
 
-static bool keeps_shape(const Notebook *notebook, const NotebookVariable *variable, const Item *declaration) {
+static bool keeps_shape(const Notebook *notebook, const NotebookVariable *variable,
+                        const Item *declaration) {
     Buf types = {0};
     write_types(&types, variable, declaration);
     bool holds = shape_holds(&variable->shape, notebook, buf_str(&types));
@@ -78,13 +83,16 @@ static bool keeps_shape(const Notebook *notebook, const NotebookVariable *variab
     return holds;
 }
 
-bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable, const Item *declaration) {
-    return variable->has_spelling && !item_type_is_deduced(declaration) && !tokens_find(declaration->specifiers.specifiers, "decltype") &&
+bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable,
+                          const Item *declaration) {
+    return variable->has_spelling && !item_type_is_deduced(declaration) &&
+           !tokens_find(declaration->specifiers.specifiers, "decltype") &&
            keeps_shape(notebook, variable, declaration);
 }
 
 bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variable) {
-    const Item *declaration = variable->state == VARIABLE_LIVE ? variable_declaration(notebook, variable) : NULL;
+    const Item *declaration =
+        variable->state == VARIABLE_LIVE ? variable_declaration(notebook, variable) : NULL;
     if (!declaration || !keeps_shape(notebook, variable, declaration)) return false;
     VariableRefs all = {0};
     gather(&all, variable);
@@ -105,36 +113,53 @@ static void find_inputs(const Notebook *notebook, NotebookVariable *variable, It
     const Token *initializer = declaration->declarator.initializer;
     bool is_deduced = item_type_is_deduced(declaration);
     Strs words = {0};
-    form_collect_uses(&words, (Tokens){declaration->tokens.begin, is_deduced || variable->is_made_anew || !initializer ? declaration->tokens.end : initializer}, declaration->declarator.name);
+    form_collect_uses(
+        &words,
+        (Tokens){declaration->tokens.begin, is_deduced || variable->is_made_anew || !initializer
+                                                ? declaration->tokens.end
+                                                : initializer},
+        declaration->declarator.name);
     vec_each (word, &words) {
         NotebookVariable *input = notebook_variable(notebook, *word);
-        if (!input || input->state != VARIABLE_LIVE || (str_equal(*word, variable->name) && !variable_reads_older(declaration)))
+        if (!input || input->state != VARIABLE_LIVE ||
+            (str_equal(*word, variable->name) && !variable_reads_older(declaration)))
             continue;
         input->references++;
         vec_push(&variable->inputs, input);
     }
     vec_free(&words);
-    variable->is_stateless = is_deduced && initializer && token_is(initializer, "=") && !variable->is_made_anew &&
-                             lambda_is_stateless((Tokens){initializer + 1, declaration->declarator.tokens.end});
+    variable->is_stateless =
+        is_deduced && initializer && token_is(initializer, "=") && !variable->is_made_anew &&
+        lambda_is_stateless((Tokens){initializer + 1, declaration->declarator.tokens.end});
 }
 
 // The type as the user would write it, or else as the compiler describes it.
 static Str without_prefixes(Arena *arena, Str type) {
     Buf plain = {0};
-    for (ptrdiff_t at; (at = str_find(type, ABI_OWN_NAME)) >= 0; type = str_slice(type, (size_t)at + strlen(ABI_OWN_NAME), type.len))
+    for (ptrdiff_t at; (at = str_find(type, ABI_OWN_NAME)) >= 0;
+         type = str_slice(type, (size_t)at + strlen(ABI_OWN_NAME), type.len))
         buf_add(&plain, str_slice(type, 0, (size_t)at));
     Str kept = arena_printf(arena, "%s%.*s", buf_text(&plain), STR_ARG(type));
     buf_free(&plain);
     return kept;
 }
 
-static void record(Notebook *notebook, const Cell *cell, Item *declaration, const NewVariable *report) {
+static void record(Notebook *notebook, const Cell *cell, Item *declaration,
+                   const NewVariable *report) {
     NotebookVariable *variable = alloc_zeroed(sizeof *variable);
-    *variable = (NotebookVariable){
-        .references = 1, .age = cell->age, .position = declaration->position, .generation = report->generation,
-        .size = report->size, .run_time_bounds = declaration->run_time_bounds, .has_destructor = report->has_destructor,
-        .is_made_anew = str_contains_any(report->type, "__nv_dl __nv_hdl")};
-    variable->has_spelling = !variable->is_made_anew && !str_contains_any(report->type, "<lambda <unnamed {anonymous} __vector( " ABI_RUN " " ABI_HOME);
+    *variable =
+        (NotebookVariable){.references = 1,
+                           .age = cell->age,
+                           .position = declaration->position,
+                           .generation = report->generation,
+                           .size = report->size,
+                           .run_time_bounds = declaration->run_time_bounds,
+                           .has_destructor = report->has_destructor,
+                           .is_made_anew = str_contains_any(report->type, "__nv_dl __nv_hdl")};
+    variable->has_spelling =
+        !variable->is_made_anew &&
+        !str_contains_any(report->type,
+                          "<lambda <unnamed {anonymous} __vector( ):: " ABI_RUN " " ABI_HOME);
     variable->name = arena_str(&variable->arena, report->name);
     variable->type = without_prefixes(&variable->arena, report->type);
     variable->cell_name = arena_str(&variable->arena, str_from(cell->span.source->name));
@@ -150,18 +175,23 @@ static void record(Notebook *notebook, const Cell *cell, Item *declaration, cons
     variable_release(old);
 }
 
-void variables_record(Notebook *notebook, const Cell *cell, const Routine *routine, const Ending *ending) {
+void variables_record(Notebook *notebook, const Cell *cell, const Routine *routine,
+                      const Ending *ending) {
     const NewVariable *report = ending->variables.items;
     size_t left = ending->variables.len;
-    for (size_t position = 0; position < routine->steps.len && position <= ending->steps_done; position++) {
+    for (size_t position = 0; position < routine->steps.len && position <= ending->steps_done;
+         position++) {
         Item *step = routine->steps.items[position];
         if (step->kind != ITEM_VARIABLE) {
             lifetimes_note_statement(notebook, step);
             continue;
         }
-        if (!left && ending->is_initialized && ending->failure && map_get(&routine->releasing, step->name) == step)
+        if (!left && ending->is_initialized && ending->failure &&
+            map_get(&routine->releasing, step->name) == step)
             retire(notebook, notebook_variable(notebook, step->name), VARIABLE_RELEASED);
-        for (size_t i = 0; left && i < step->names.len && str_equal(report->name, step->names.items[i]); i++, left--)
+        for (size_t i = 0;
+             left && i < step->names.len && str_equal(report->name, step->names.items[i]);
+             i++, left--)
             record(notebook, cell, step, report++);
     }
 }

@@ -10,14 +10,16 @@ Item *variable_declaration(const Notebook *notebook, const NotebookVariable *var
 // Whether code may use it: it is live, and its type still means what it did.
 bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variable);
 // Whether `declaration` gives the variable the type that it has.
-bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable, const Item *declaration);
+bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable,
+                          const Item *declaration);
 // Sets `alive[age]` for the cells whose declarations it depends on.
 void variable_mark_cells(const NotebookVariable *variable, bool *alive);
 // Accepts NULL.
 void variable_release(NotebookVariable *variable);
 
 // Records what running the routine came to.
-void variables_record(Notebook *notebook, const Cell *cell, const Routine *routine, const Ending *ending);
+void variables_record(Notebook *notebook, const Cell *cell, const Routine *routine,
+                      const Ending *ending);
 // Drops those whose type was redefined, with a line in `notes` for each.
 void variables_drop_changed(Notebook *notebook, Buf *notes);
 // Marks all as lost, and appends their names.

@@ -16,15 +16,25 @@ void symbol_demangle(Buf *out, Str symbol) {
 static size_t replace_generated_name(Buf *out, Str text) {
     enum { LONGEST_INTERNAL_NAME = 100 };
     static const char *const hidden[][2] = {
-        {ABI_OWN_NAME, ""}, {ABI_OLDER_VARIABLE, ""}, {ABI_OUTER_VARIABLE, ""}, {ABI_ARRAY_RECORD, ""},
-        {UNNAMED_NAMESPACE "::", ""}, {"__cxx11::", ""}, {"[abi:cxx11]", ""},
-        {ABI_RUN "(size_t)::", ""}, {ABI_RUN "::", ""}, {"cudacell_probe()::", ""},
+        {ABI_OWN_NAME, ""},
+        {ABI_OLDER_VARIABLE, ""},
+        {ABI_OUTER_VARIABLE, ""},
+        {ABI_ARRAY_RECORD, ""},
+        {UNNAMED_NAMESPACE "::", ""},
+        {"__cxx11::", ""},
+        {"[abi:cxx11]", ""},
+        {ABI_RUN "(size_t)::", ""},
+        {ABI_RUN "::", ""},
+        {"cudacell_probe()::", ""},
         {"cudacell::configure(", "<<<>>>("},
     };
     // NVIDIA's compilers put static names in a namespace that is named after the file.
-    static const char *const ranges[][2] = {{"_INTERNAL_", "::"}, {ABI_HOME, "::"}, {"[abi:" ABI_STATIC_TAG, "]"}};
+    static const char *const ranges[][2] = {
+        {"_INTERNAL_", "::"}, {ABI_HOME, "::"}, {"[abi:" ABI_STATIC_TAG, "]"}};
     for (size_t i = 0; i < countof(ranges); i++) {
-        ptrdiff_t end = str_starts(text, ranges[i][0]) ? str_find(str_slice(text, 0, LONGEST_INTERNAL_NAME), ranges[i][1]) : -1;
+        ptrdiff_t end = str_starts(text, ranges[i][0])
+                            ? str_find(str_slice(text, 0, LONGEST_INTERNAL_NAME), ranges[i][1])
+                            : -1;
         if (end >= 0) return (size_t)end + strlen(ranges[i][1]);
     }
     for (size_t i = 0; i < countof(hidden); i++) {

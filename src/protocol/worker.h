@@ -106,8 +106,8 @@ typedef struct {
     Incident error, warning; // the warning has no text when there is none
     bool is_loaded;          // the worker has the object and its module
     bool is_fatal;           // the worker cannot go on
-    bool is_initialized; // the constructors of its statics have all run
-    uint64_t steps_done; // of the statements and declarations of a notebook cell
+    bool is_initialized;     // the constructors of its statics have all run
+    uint64_t steps_done;     // of the statements and declarations of a notebook cell
     NewVariables variables;  // in the order declared
     Measurement measurement;
 } Ending;

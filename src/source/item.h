@@ -57,13 +57,13 @@ typedef struct Item {
     bool is_forward; // declares without defining
     bool coexists;   // shares its name peacefully: an overload, a specialisation, a member
     bool is_member;  // defined outside its class
-    bool is_nameless; // an operator or the like, used without being named
-    bool shows_value; // a last expression without its ;
+    bool is_nameless;         // an operator or the like, used without being named
+    bool shows_value;         // a last expression without its ;
     unsigned run_time_bounds; // how many of an array's first bounds are not constants
-    unsigned pack;    // #pragma pack, or 0
+    unsigned pack;            // #pragma pack, or 0
 
     // For whoever keeps items from several cells.
-    bool is_lasting; // it is a notebook cell's, and not a program's
+    bool is_lasting;   // it is a notebook cell's, and not a program's
     bool is_top_level; // written in the cell itself, outside any namespace
     unsigned age;      // larger in a later cell
     unsigned position; // in its cell

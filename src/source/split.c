@@ -191,8 +191,9 @@ static bool is_constant_word(Splitter *splitter, const Token *word) {
                tokens_find(item->tokens, "constexpr consteval");
     if (item) return item->kind == ITEM_CONSTANT || item_specifies(item, SPECIFIES_CONSTEXPR);
     if (token_is(next, "(") || calls_temporary(next))
-        return token_among(word, pure_functions) || (token_is(word - 1, "::") && token_is(word - 2, ">")) || token_is_builtin_type(word) ||
-               token_is_system_scalar(word);
+        return token_among(word, pure_functions) ||
+               (token_is(word - 1, "::") && token_is(word - 2, ">")) ||
+               token_is_builtin_type(word) || token_is_system_scalar(word);
     return !token_is(word, "new");
 }
 
@@ -234,12 +235,14 @@ static ItemKind variable_kind(Splitter *splitter, const Item *item) {
     if (item_specifies(item, SPECIFIES_DEVICE_STORAGE))
         return is_const && is_number ? ITEM_CONSTANT : ITEM_DEVICE_VARIABLE;
     if (is_const && declarator->initializer && has_scalar_type(splitter, item) &&
-        is_known_at_compile_time(splitter, declarator->name->text, (Tokens){declarator->initializer, item->tokens.end}))
+        is_known_at_compile_time(splitter, declarator->name->text,
+                                 (Tokens){declarator->initializer, item->tokens.end}))
         return ITEM_CONSTANT;
     bool in_cell = declarator->name->source == splitter->cell && !item->scope;
     bool qualified = declarator->full_name.begin != declarator->name;
     bool per_thread = tokens_find(item->specifiers.specifiers, "thread_local __thread");
-    if (!in_cell || qualified || per_thread || item_specifies(item, SPECIFIES_EXTERN)) return ITEM_GLOBAL;
+    if (!in_cell || qualified || per_thread || item_specifies(item, SPECIFIES_EXTERN))
+        return ITEM_GLOBAL;
     return ITEM_VARIABLE;
 }
 

@@ -106,7 +106,8 @@ static _Noreturn void die(const Outcome *outcome) {
     Ending ending = {.failure = outcome->failure,
                      .status = outcome_status(outcome),
                      .error = incident_at(outcome->message, &outcome->frames),
-                     .steps_done = cudacell_steps_done, .is_loaded = true,
+                     .steps_done = cudacell_steps_done,
+                     .is_loaded = true,
                      .is_fatal = true};
     worker_message_encode(&(WorkerMessage){MESSAGE_ENDING, .ending = ending}, &bytes);
     fflush_unlocked(stdout);

@@ -73,11 +73,15 @@ void loaded_bind_data(const Loaded *object, DataResolver *resolve, void *context
         const Elf64_Rela *relocation = &relocations[i];
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocation->r_info)];
         if (symbol->st_shndx == SHN_UNDEF) continue;
-        DataPlace own = ELF64_ST_TYPE(symbol->st_info) == STT_TLS ? (DataPlace){module, symbol->st_value} : (DataPlace){0, object->map->l_addr + symbol->st_value};
+        DataPlace own = ELF64_ST_TYPE(symbol->st_info) == STT_TLS
+                            ? (DataPlace){module, symbol->st_value}
+                            : (DataPlace){0, object->map->l_addr + symbol->st_value};
         const DataPlace *place = resolve(context, names + symbol->st_name, own);
         if (place)
             *(uintptr_t *)(object->map->l_addr + relocation->r_offset) =
-                ELF64_R_TYPE(relocation->r_info) == R_X86_64_DTPMOD64 ? place->module : place->address + relocation->r_addend;
+                ELF64_R_TYPE(relocation->r_info) == R_X86_64_DTPMOD64
+                    ? place->module
+                    : place->address + relocation->r_addend;
     }
 }
 

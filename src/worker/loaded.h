@@ -27,7 +27,8 @@ typedef struct {
     uintptr_t address; // for a thread_local, its offset in that object's block
 } DataPlace;
 
-// Returns where references to a variable that the object defines should lead, or NULL to leave them.
+// Returns where references to a variable that the object defines should lead, or NULL to leave
+// them.
 typedef const DataPlace *DataResolver(void *context, const char *symbol, DataPlace own);
 void loaded_bind_data(const Loaded *object, DataResolver *resolve, void *context);
 

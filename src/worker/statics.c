@@ -9,7 +9,9 @@ static const DataPlace *find_place(void *links, const char *symbol, DataPlace ow
     const StaticLink *link = map_get(links, str_from(symbol));
     if (!link) return NULL;
     DataPlace *place = map_get(&places, link->key);
-    if (!place) map_put(&places, (Str){str_copy(link->key), link->key.len}, place = alloc_zeroed(sizeof *place));
+    if (!place)
+        map_put(&places, (Str){str_copy(link->key), link->key.len},
+                place = alloc_zeroed(sizeof *place));
     if (!place->address && !place->module) *place = own;
     return place;
 }

@@ -32,7 +32,7 @@ typedef struct Binding {
 
 static struct {
     Map variables;
-    Vec(Binding *) awaited; // those with waiting slots
+    Vec(Binding *) awaited;    // those with waiting slots
     Vec(StoredValue *) values; // by generation
     size_t reported;
 } store;
@@ -72,7 +72,8 @@ static bool have_same_type(const StoredValue *a, const StoredValue *b) {
     return a->size == b->size && strcmp(a->type, b->type) == 0 && !strstr(a->type, "<lambda");
 }
 
-EXPORTED void cudacell_keep(const char *name, void *address, size_t size, const char *signature, void (*destroy)(void *), bool is_last) {
+EXPORTED void cudacell_keep(const char *name, void *address, size_t size, const char *signature,
+                            void (*destroy)(void *), bool is_last) {
     Binding *variable = variable_named(name);
     StoredValue *value = alloc_zeroed(sizeof *value);
     *value = (StoredValue){address, size, worker_type_name(signature), destroy, variable};
@@ -110,9 +111,12 @@ void variables_begin_cell(void) {
 }
 
 EXPORTED void cudacell_restore(const char *symbol, void *address, size_t size) {
-    const StoredValue *value = str_starts(str_from(symbol), ABI_PAST_VARIABLE) ? past_value(symbol) : variable_named(symbol + strlen(ABI_VARIABLE))->value;
+    const StoredValue *value = str_starts(str_from(symbol), ABI_PAST_VARIABLE)
+                                   ? past_value(symbol)
+                                   : variable_named(symbol + strlen(ABI_VARIABLE))->value;
     if (!value || value->size != size)
-        worker_fail(FAILURE_NAME, "the type of a variable that holds a __device__ lambda has changed; run the cell that declares it again");
+        worker_fail(FAILURE_NAME, "the type of a variable that holds a __device__ lambda has "
+                                  "changed; run the cell that declares it again");
     memcpy(address, value->address, size);
 }
 
@@ -126,9 +130,9 @@ NewVariables variables_take_new(Arena *arena) {
     NewVariables list = {0};
     for (; store.reported < store.values.len; store.reported++) {
         const StoredValue *value = store.values.items[store.reported];
-        list_push(
-            arena, &list,
-            (NewVariable){str_from(value->variable->name), str_from(value->type), store.reported, value->size, value->destroy != NULL});
+        list_push(arena, &list,
+                  (NewVariable){str_from(value->variable->name), str_from(value->type),
+                                store.reported, value->size, value->destroy != NULL});
     }
     return list;
 }
@@ -187,4 +191,3 @@ const char *variables_absent_at(const void *address) {
     }
     return NULL;
 }
-

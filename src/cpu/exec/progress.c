@@ -66,25 +66,13 @@ static void describe_time(double seconds, Buf *text) {
     buf_printf(text, "%.0f s", seconds);
 }
 
-// Without the namespace that a notebook's definitions are compiled in.
-static void describe_kernel(const Run *run, Buf *text) {
-    static const char hidden[] = "notebook::";
-    Buf name = {0};
-    fault_describe_kernel(run, &name);
-    const char *rest = buf_text(&name);
-    for (const char *found; (found = strstr(rest, hidden)); rest = found + strlen(hidden))
-        buf_add(text, (Str){rest, (size_t)(found - rest)});
-    buf_puts(text, rest);
-    buf_free(&name);
-}
-
 static void tell(const Run *run, double spent, uint64_t finished, double left) {
     Buf text = {0};
     buf_puts(&text, "note: the CPU executor is far slower than a GPU, and has spent ");
     describe_time(spent, &text);
     buf_puts(&text, " on ");
     if (waited.launches) buf_printf(&text, "%" PRIu64 " launches, now ", waited.launches + 1);
-    describe_kernel(run, &text);
+    fault_describe_kernel(run, &text);
     buf_printf(&text, ", with %" PRIu64 " of %" PRIu64 " blocks done", finished, run->blocks);
     size_t queued = run->launch->queued;
     if (queued) buf_printf(&text, " and %zu launch%s queued", queued, queued == 1 ? "" : "es");

@@ -132,10 +132,10 @@ void scalar(T shown) {
         std::make_unsigned_t<decltype(shown + 0ull)> bits = shown;
         showing::integer(shown < T() ? -bits : bits, shown < T());
     } else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
-        cudacell_show_pointer((const void *)shown, type_name<T>(),
+        cudacell_show_pointer((const void *)shown, cudacell_type_name<T>(),
                               std::is_convertible_v<T, const char *>);
     } else {
-        cudacell_show_type(type_name<T>());
+        cudacell_show_type(cudacell_type_name<T>());
     }
 }
 
@@ -160,7 +160,7 @@ void value(const T &shown) {
     else if constexpr (is_printable<T>)
         showing::printed(shown);
     else
-        cudacell_show_type(type_name<T>());
+        cudacell_show_type(cudacell_type_name<T>());
 }
 
 } // namespace showing

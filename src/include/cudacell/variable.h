@@ -4,7 +4,8 @@
 
 extern "C" {
 // `is_last` tells that the cell does not declare the name again.
-void cudacell_keep(const char *name, void *address, size_t size, const char *type, void (*destroy)(void *), bool is_last);
+void cudacell_keep(const char *name, void *address, size_t size, const char *type,
+                   void (*destroy)(void *), bool is_last);
 // Destroys the value now, as the name is about to be declared again.
 void cudacell_release(const char *name);
 // Copies the value that the symbol stands for over a new one of the same type.
@@ -12,21 +13,39 @@ void cudacell_restore(const char *symbol, void *address, size_t size);
 extern volatile size_t cudacell_steps_done;
 }
 
+// The compiler's own spelling of T, after "T = ", which later cells declare the variable with.
+// Inside a namespace, it would leave that namespace out.
+template <class T>
+const char *cudacell_type_name() {
+    return __PRETTY_FUNCTION__;
+}
+
 namespace cudacell {
 
 template <class T>
-struct Tag {
-    using type = T;
+struct Holder {
+    T value;
 };
 
 template <class T>
 using Same = T;
 
-// The compiler's own spelling of T, after "T = ", which later cells declare the variable with.
-template <class T>
-const char *type_name() {
-    return __PRETTY_FUNCTION__;
-}
+// `auto` can give a variable a private type, which only an explicit instantiation may name. After
+// one of Reveal<Key, T>, cudacell_reveal(Hidden<Key>{}) points to a Holder<T>.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wnon-template-friend"
+template <class Key>
+struct Hidden {
+    friend auto cudacell_reveal(Hidden);
+};
+#pragma GCC diagnostic pop
+
+template <class Key, class T>
+struct Reveal {
+    friend auto cudacell_reveal(Hidden<Key>) {
+        return (Holder<T> *)nullptr;
+    }
+};
 
 template <class T>
 void destroy(void *address) {
@@ -46,7 +65,8 @@ void keep(const char *name, T &value, bool is_last) {
         size = sizeof(T);
         if constexpr (!std::is_trivially_destructible_v<Declared>) destructor = destroy<T>;
     }
-    cudacell_keep(name, (void *)__builtin_addressof(value), size, type_name<Declared>(), destructor, is_last);
+    cudacell_keep(name, (void *)__builtin_addressof(value), size, cudacell_type_name<Declared>(),
+                  destructor, is_last);
 }
 
 template <class T>
@@ -71,7 +91,8 @@ struct RunTimeArray {
 
     explicit RunTimeArray(const long (&sizes)[Rank]) {
         for (int i = 0; i < Rank; i++)
-            if ((long)(bounds[i] = sizes[i]) < 0 || __builtin_mul_overflow(count, bounds[i], &count))
+            if ((long)(bounds[i] = sizes[i]) < 0 ||
+                __builtin_mul_overflow(count, bounds[i], &count))
                 throw std::bad_array_new_length();
         elements = new T[count]();
     }
@@ -84,7 +105,8 @@ struct RunTimeArray {
     void begin_with(T (&first)[Count]) {
         if (Count > count) throw std::bad_array_new_length();
         for (size_t i = 0; i < Count; i++)
-            std::swap(const_cast<std::remove_const_t<T> &>(elements[i]), const_cast<std::remove_const_t<T> &>(first[i]));
+            std::swap(const_cast<std::remove_const_t<T> &>(elements[i]),
+                      const_cast<std::remove_const_t<T> &>(first[i]));
     }
 };
 
