@@ -34,7 +34,7 @@ static Record record_at(size_t index) {
     const json_t *entry = json_array_get(json_object_get(activity, "records"), index);
     Str hex = json_get_str(entry, "bytes");
     Record record = {.bytes = {0}};
-    assert_in_range(hex.len / 2, sizeof record.any, sizeof record);
+    assert_true(hex.len / 2 >= sizeof record.any && hex.len / 2 <= sizeof record);
     for (size_t i = 0; i < hex.len / 2; i++)
         record.bytes[i] = (uint8_t)strtol((char[]){hex.data[2 * i], hex.data[2 * i + 1], 0}, 0, 16);
     recorded_name = json_get_str(entry, "name").data;
