@@ -6,6 +6,7 @@ CUDACELL_TEST_SEEDS=20000 tries that many programs.
 import os
 import re
 import subprocess
+from itertools import zip_longest
 
 import pytest
 
@@ -47,7 +48,7 @@ def ask_ours(programs, folder):
 
 
 def describe(program, ours, theirs):
-    same = len(os.path.commonprefix([ours, theirs]))
+    same = next(i for i, pair in enumerate(zip_longest(ours, theirs)) if pair[0] != pair[1])
     around = slice(max(same - 4, 0), same + 6)
     return f"{program.name}: {' '.join(ours[around])}   g++: {' '.join(theirs[around])}"
 

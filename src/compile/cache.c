@@ -12,6 +12,17 @@
 
 enum { FOLDER_LIMIT = 1 << 30, ENTRY_LIMIT = 256 << 20, TRIM_INTERVAL = 64 << 20 };
 
+// Its contents are run, so nobody else may be able to write there.
+static bool make_private(const char *folder) {
+    struct stat status;
+    return file_make_directories(folder, 0700) && stat(folder, &status) == 0 &&
+           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & S_IWOTH);
+}
+
+bool cache_prepare(const Cache *cache) {
+    return cache->folder && make_private(cache->folder);
+}
+
 void cache_open(Cache *cache) {
     const char *chosen = getenv("CUDACELL_CACHE_DIR"), *standard = getenv("XDG_CACHE_HOME"),
                *home = getenv("HOME");
@@ -19,11 +30,7 @@ void cache_open(Cache *cache) {
                    : standard && *standard ? alloc_printf("%s/cudacell", standard)
                    : home && *home         ? alloc_printf("%s/.cache/cudacell", home)
                                            : NULL;
-    // Its contents are run, so nobody else may be able to write there.
-    struct stat status;
-    bool usable = folder && file_make_directories(folder, 0700) && stat(folder, &status) == 0 &&
-                  S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-                  !(status.st_mode & S_IWOTH);
+    bool usable = folder && make_private(folder);
     *cache = (Cache){.folder = usable ? realpath(folder, NULL) : NULL};
     free(folder);
 }
@@ -63,7 +70,7 @@ bool cache_get(Cache *cache, const CacheKey *key, Buf *contents) {
 
 void cache_put(Cache *cache, const CacheKey *key, Str contents) {
     char *path = cache_path(cache, key, "");
-    if (path && contents.len < ENTRY_LIMIT) {
+    if (contents.len < ENTRY_LIMIT && cache_prepare(cache)) {
         Buf entry = {0};
         buf_printf(&entry, "%s\n", cache_key(contents).hex);
         buf_add(&entry, contents);

@@ -18,6 +18,8 @@ typedef struct {
 
 void cache_open(Cache *cache);
 void cache_close(Cache *cache);
+// Makes the folder again if it was deleted. False when nothing can be stored.
+bool cache_prepare(const Cache *cache);
 CacheKey cache_key(Str description);
 // Appends its contents. False for an entry that is absent or damaged.
 bool cache_get(Cache *cache, const CacheKey *key, Buf *contents);

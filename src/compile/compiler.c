@@ -27,6 +27,8 @@ void compiler_close(Compiler *compiler) {
     free(compiler->scratch);
     vec_free(&compiler->headers_seen);
     buf_free(&compiler->macros);
+    map_free(&compiler->answers);
+    arena_free(&compiler->answers_arena);
     buf_free(&compiler->fingerprint);
     labels_free(&compiler->labels);
     cache_close(&compiler->cache);

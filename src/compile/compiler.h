@@ -2,6 +2,7 @@
 // steps, so that the host's and the device's overlap.
 #pragma once
 
+#include "base/map.h"
 #include "compile/cache.h"
 #include "compile/input.h"
 #include "compile/options.h"
@@ -34,6 +35,8 @@ typedef struct {
     // The system headers' macros, for the last set of includes asked about.
     CacheKey macros_key;
     Buf macros;
+    Map answers; // of the smaller probes, by cache key
+    Arena answers_arena;
 } Compiler;
 
 void compiler_open(Compiler *compiler);
@@ -86,14 +89,6 @@ void build_free(Compiler *compiler, Build *build);
 Str device_build_symbol(const Build *build, Str name);
 // The cubin on a GPU, and the PTX with its NUL otherwise.
 Str device_build_image(const Build *build);
-
-// What follows #define for a macro that the host compiler has after reading `input`'s code, or
-// nothing. Valid until the next call.
-Str compiler_system_macro(Compiler *compiler, Str name, const CompilerInput *input,
-                          const Options *options, Frontend *frontend);
-// Whether the host compiler's preprocessor gets through the text.
-bool compiler_preprocesses(Compiler *compiler, Str text, const Options *options,
-                           Frontend *frontend);
 
 // For the files of compile/.
 

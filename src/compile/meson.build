@@ -11,8 +11,8 @@ compile_sources = files(
   'object.c',
   'options.c',
   'precompiled.c',
+  'probe.c',
   'ptx.c',
-  'system_macros.c',
   'toolchain.c',
 )
 

@@ -52,7 +52,7 @@ static void start(Compiler *compiler, const Argv *flags, const CacheKey *key, St
     const char *scratch = compiler_scratch_folder(compiler, &ignored);
     failure_clear(&ignored);
     char *temporary = scratch ? alloc_printf("TMPDIR=%s", scratch) : NULL;
-    if (!temporary || !file_write(header_path, header) ||
+    if (!temporary || !cache_prepare(&compiler->cache) || !file_write(header_path, header) ||
         !subprocess_start(&compiler->precompiler,
                           &(SubprocessSpec){.argv = command.items,
                                             .environment = (const char *[]){temporary, NULL},

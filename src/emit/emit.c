@@ -52,16 +52,3 @@ void emit_verbatim(Span code, Buf *out) {
 Str emit_usual_header(void) {
     return str_from("#include <cudacell/notebook.h>\n");
 }
-
-void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input) {
-    buf_puts(&input->code, "#include <cudacell/program.h>\n#include <cudacell/special_math.h>\n");
-    vec_each (include, includes) {
-        input->reads_other_headers |= !headers_are_stable(tools, include->name.text);
-        buf_printf(&input->code, "%1$s#if __has_include(<%2$s>)\n#include <%2$s>\n#endif\n",
-                   include->macros.data, include->name.text.data);
-    }
-}
-
-void emit_header_probe(Str name, Buf *out) {
-    buf_printf(out, "#if !__has_include(<%.*s>)\n#error absent\n#endif\n", STR_ARG(name));
-}

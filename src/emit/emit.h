@@ -17,7 +17,3 @@ void emit_verbatim(Span code, Buf *out);
 
 // What the host's header is when the notebook includes nothing.
 Str emit_usual_header(void);
-// Code that leaves the macros of these headers, and of the automatic ones, defined.
-void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input);
-// Code that can be preprocessed only if the header exists.
-void emit_header_probe(Str name, Buf *out);

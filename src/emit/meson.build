@@ -6,6 +6,7 @@ emit_sources = files(
   'headers.c',
   'host_form.c',
   'names.c',
+  'probes.c',
   'rewriter.c',
   'text.c',
   'unit.c',

@@ -254,6 +254,8 @@ bool engine_set_options(Engine *engine, Execution *execution, const char *const 
     ok = ok && force_macros(notebook, &settings, macros, true, execution->failure);
     options_free(ok ? &engine->options : &options);
     if (ok) engine->options = options;
+    settings = engine_settings(engine, &engine->options, execution->frontend);
+    notebook_refresh(notebook, &settings.queries);
     engine_sweep_variables(engine, execution);
     return ok;
 }

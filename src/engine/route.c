@@ -10,9 +10,14 @@ static bool may_be_system_name(const JobBuild *refused, const BuildSettings *set
         str_among(word, "sinpi sinpif cospi cospif erfinv erfinvf normcdfinv normcdfinvf"))
         return true;
     if (!error->from_device) return false;
+    if (str_ends(word, "_t") || str_contains_any(word, "cuda cufft cublas numeric_limits"))
+        return true;
     const CompilerQueries *queries = &settings->queries;
-    return str_ends(word, "_t") || str_contains_any(word, "cuda cufft cublas numeric_limits") ||
-           queries->system_macro(queries, word, &refused->plans[SIDE_HOST].unit.includes).len;
+    Failure ignored = {0}; // the cell then fails with the first compiler's error
+    SystemMacro macro =
+        queries->system_macro(queries, word, &refused->plans[SIDE_HOST].unit.includes, &ignored);
+    failure_clear(&ignored);
+    return macro.sides[SIDE_DEVICE].len;
 }
 
 bool route_nvcc_may_accept(const JobBuild *refused, const BuildSettings *settings,

@@ -12,6 +12,9 @@ typedef struct {
     size_t references;
     Preprocessed text;
     Items items;
+    bool asked_compilers; // so it holds only for their `flags`
+    uint64_t flags;
+    bool sides_differ; // some answer of theirs
 } Expansion;
 
 typedef enum {

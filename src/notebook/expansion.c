@@ -8,50 +8,49 @@ typedef struct {
     const Cell *cell;
     Side side;
     Arena scratch;
+    bool asked_compilers, sides_differ; // during this expansion
+    Failure unanswered;                 // why a compiler gave no answer
 } Asker;
-
-// What nvcc predefines.
-static const Macro *builtin_macro(Asker *asker, Str name) {
-    int architecture = asker->compilers->architecture * 10,
-        version = asker->compilers->cuda_version, value = -1;
-    if (str_among(name,
-                  "__CUDACC__ __NVCC__ __CUDACC_EXTENDED_LAMBDA__ __CUDACC_RELAXED_CONSTEXPR__"))
-        value = 1;
-    if (str_is(name, "__CUDACC_VER_MAJOR__")) value = version / 1000;
-    if (str_is(name, "__CUDACC_VER_MINOR__")) value = version % 1000 / 10;
-    if (str_is(name, "__CUDA_ARCH_LIST__") ||
-        (str_is(name, "__CUDA_ARCH__") && asker->side == SIDE_DEVICE))
-        value = architecture;
-    return value < 0
-               ? NULL
-               : macro_from_text(arena_printf(&asker->scratch, "%.*s %d", STR_ARG(name), value),
-                                 &asker->scratch);
-}
 
 static const Macro *find_macro(void *context, Str name, MacroUse use) {
     Asker *asker = context;
-    const Macro *macro =
-        macros_find(&asker->notebook->macros[asker->side], asker->cell, asker->side, name, use);
-    return macro || use == MACRO_DEFINED || !str_starts(name, "__") ? macro
-                                                                    : builtin_macro(asker, name);
+    return macros_find(&asker->notebook->macros[asker->side], asker->cell, asker->side, name, use);
+}
+
+static bool may_ask(Asker *asker) {
+    asker->asked_compilers = true;
+    return !asker->unanswered.kind;
 }
 
 static const Macro *find_system_macro(void *context, Str name, const Includes *own) {
     Asker *asker = context;
-    const CompilerQueries *compilers = asker->compilers;
+    if (!may_ask(asker)) return NULL;
     Includes includes = {0};
-    vec_each (include, &asker->notebook->includes)
-        vec_push(&includes, *include);
-    vec_each (include, own)
-        vec_push(&includes, *include);
-    Str definition = compilers->system_macro(compilers, name, &includes);
+    if (own) {
+        vec_each (include, &asker->notebook->includes)
+            vec_push(&includes, *include);
+        vec_each (include, own)
+            vec_push(&includes, *include);
+    }
+    SystemMacro macro = asker->compilers->system_macro(asker->compilers, name,
+                                                       own ? &includes : NULL, &asker->unanswered);
     vec_free(&includes);
+    asker->sides_differ |= !str_equal(macro.sides[SIDE_HOST], macro.sides[SIDE_DEVICE]);
+    Str definition = macro.sides[asker->side];
     return definition.len ? macro_from_text(definition, &asker->scratch) : NULL;
 }
 
 static bool has_system_header(void *context, Str name, bool exactly) {
-    const CompilerQueries *compilers = ((Asker *)context)->compilers;
-    return compilers->has_header(compilers, name, exactly);
+    Asker *asker = context;
+    // Other flags may find another header, but an #include is held back all the same.
+    if (exactly ? !may_ask(asker) : asker->unanswered.kind) return false;
+    return asker->compilers->has_header(asker->compilers, name, exactly, &asker->unanswered);
+}
+
+static long run_test(void *context, Str test, Str argument) {
+    Asker *asker = context;
+    if (!may_ask(asker)) return 0;
+    return asker->compilers->run_test(asker->compilers, test, argument, &asker->unanswered);
 }
 
 static const Item *find_earlier_item(void *context, Str name) {
@@ -87,9 +86,16 @@ static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure
     const Cell *cell = asker->cell;
     Expansion *expansion = alloc_zeroed(sizeof *expansion);
     expansion->references = 1;
+    asker->asked_compilers = asker->sides_differ = false;
     bool ok = preprocess(cell->span, surroundings, &expansion->text, failure);
-    // An interrupted question to the compiler was answered wrongly.
-    if (*asker->compilers->interrupted) ok = failure_interrupted(failure);
+    expansion->asked_compilers = asker->asked_compilers;
+    expansion->sides_differ = asker->sides_differ;
+    expansion->flags = asker->compilers->flags;
+    if (asker->unanswered.kind) {
+        failure_clear(failure);
+        *failure = asker->unanswered;
+        ok = false;
+    }
     if (!ok) {
         expansion_release(expansion);
         return NULL;
@@ -115,22 +121,25 @@ static void adopt(Cell *cell, Side side, Expansion *expansion) {
 
 bool cell_expand(Cell *cell, const Notebook *notebook, const CompilerQueries *compilers,
                  bool check_files, Expansions *replaced, Failure *failure) {
-    Asker asker = {notebook, compilers, cell, SIDE_HOST, {0}};
+    Asker asker = {.notebook = notebook, .compilers = compilers, .cell = cell, .side = SIDE_HOST};
     Surroundings surroundings = {&asker,
                                  find_macro,
                                  find_system_macro,
                                  has_system_header,
                                  cell->directory,
-                                 compilers->include_directories};
+                                 compilers->include_directories,
+                                 run_test};
     bool ok = true, files_changed = cell->flaw.len > 0;
     for (Side side = 0; check_files && side < SIDE_COUNT; side++)
         files_changed |= (side == SIDE_HOST || cell->sides[side] != cell->sides[SIDE_HOST]) &&
                          !preprocessed_files_current(&cell->sides[side]->text);
     for (; ok && asker.side < SIDE_COUNT; asker.side++) {
         Expansion *old = cell->sides[asker.side], *host = cell->sides[SIDE_HOST], *fresh = NULL;
-        if (asker.side == SIDE_DEVICE && preprocessed_macros_current(&host->text, &surroundings)) {
+        if (asker.side == SIDE_DEVICE && !host->sides_differ &&
+            preprocessed_macros_current(&host->text, &surroundings)) {
             if (old != host) (fresh = host)->references++;
-        } else if (!old || files_changed ||
+        } else if (!old || files_changed || (old == host && asker.side == SIDE_DEVICE) ||
+                   (old->asked_compilers && old->flags != compilers->flags) ||
                    !preprocessed_macros_current(&old->text, &surroundings)) {
             ok = (fresh = expand(&asker, &surroundings, failure));
         }

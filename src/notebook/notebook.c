@@ -128,9 +128,8 @@ static void refresh(Notebook *notebook, const CompilerQueries *compilers, bool f
 }
 
 void notebook_refresh(Notebook *notebook, const CompilerQueries *compilers) {
-    if (notebook->architecture != compilers->architecture)
-        name_filter_add_all(&notebook->changed_macros);
-    notebook->architecture = compilers->architecture;
+    if (notebook->flags != compilers->flags) name_filter_add_all(&notebook->changed_macros);
+    notebook->flags = compilers->flags;
     refresh(notebook, compilers, true);
 }
 

@@ -5,17 +5,24 @@
 #include "notebook/definitions.h"
 #include "notebook/macros.h"
 
-// What expanding a cell depends on beside the other cells. The engine answers by asking a compiler.
+// What follows #define on each side, or nothing.
+typedef struct {
+    Str sides[SIDE_COUNT];
+} SystemMacro;
+
+// What expanding a cell depends on beside the other cells. The engine answers by asking a compiler;
+// when that cannot be done, it sets the failure.
 typedef struct CompilerQueries CompilerQueries;
 struct CompilerQueries {
-    int architecture, cuda_version;
+    uint64_t flags;                         // a hash of all that can change an answer
     const char *const *include_directories; // ends in NULL
-    // What follows #define for a macro of the system headers, or nothing. Valid until the next
-    // call.
-    Str (*system_macro)(const CompilerQueries *self, Str name, const Includes *includes);
-    // Unless `exactly`, it may answer yes for a name that only looks like a standard header's.
-    bool (*has_header)(const CompilerQueries *self, Str name, bool exactly);
-    const bool *interrupted; // while it is set, the answers are wrong
+    // A macro that nvcc predefines or, unless `includes` is NULL, that the host compiler or the
+    // system headers define. Valid until the next call.
+    SystemMacro (*system_macro)(const CompilerQueries *self, Str name, const Includes *includes,
+                                Failure *failure);
+    // These two are as in Surroundings.
+    long (*run_test)(const CompilerQueries *self, Str test, Str argument, Failure *failure);
+    bool (*has_header)(const CompilerQueries *self, Str name, bool exactly, Failure *failure);
 };
 
 typedef enum {
@@ -47,7 +54,7 @@ typedef struct Notebook {
     Definitions definitions[SIDE_COUNT];
     Map first_macro_ages;
     NameFilter changed_macros; // since the cells were last brought up to date
-    int architecture;          // that they were expanded for
+    uint64_t flags;            // that they were expanded for
     Includes includes;
     Map variables;
     Vec(uint64_t) retired; // values that are replaced, and not yet destroyed

@@ -93,10 +93,6 @@ static Value parse_primary(Parser *parser) {
     parser->at++;
     if (token->kind == TOKEN_NUMBER) return parse_number(parser, token->text);
     if (character) return parse_character(token->text);
-    // Two compilers will see this text, so no feature of either is promised.
-    if (str_starts(token->text, "__has_") && accept(parser, "("))
-        while (parser->at->kind && !accept(parser, ")"))
-            parser->at++;
     return (Value){.bits = token_is(token, "true")};
 }
 

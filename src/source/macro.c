@@ -80,8 +80,8 @@ Macro *macro_from_text(Str definition, Arena *arena) {
     return macro;
 }
 
-bool macro_is_built_in(const Token *name) {
-    return token_among(name, "__LINE__ __FILE__ __COUNTER__ __DATE__ __TIME__ __has_include");
+bool macro_names_test(const Token *word) {
+    return str_starts(word->text, "__has_") || str_starts(word->text, "__is_");
 }
 
 Expander *expander_new(ExpanderInput input) {
@@ -369,18 +369,22 @@ static void substitute(Expander *expander, Call *call, Tokens body) {
     }
 }
 
+// Takes the ( that follows a name, if one does.
+static bool opens_call(Expander *expander, const Token *name) {
+    Token next = read_unexpanded(expander);
+    if (token_is(&next, "(")) return true;
+    if (next.kind == TOKEN_END) return false;
+    Frame again = {0};
+    vec_push(&again.tokens, next);
+    push_frame(expander, again, name);
+    return false;
+}
+
 // False when the name is not followed by the arguments that it needs.
 static bool expand_call(Expander *expander, const Macro *macro, const Token *name) {
     Arguments arguments = {0};
     if (macro->takes_arguments) {
-        Token next = read_unexpanded(expander);
-        if (!token_is(&next, "(")) {
-            Frame again = {0};
-            if (next.kind == TOKEN_END) return false;
-            vec_push(&again.tokens, next);
-            push_frame(expander, again, name);
-            return false;
-        }
+        if (!opens_call(expander, name)) return false;
         read_arguments(expander, macro, name, &arguments);
     }
     Call call = {.macro = macro, .arguments = &arguments, .name = name, .space_due = name->spaced};
@@ -410,9 +414,28 @@ static Token evaluate_defined(Expander *expander, Token keyword) {
         token_fail(expander->in.failure, &keyword, "'defined' needs the name of a macro");
         return (Token){0};
     }
-    return number_at(expander, keyword,
-                     macro_is_built_in(&name) ||
-                         expander->in.find(expander->in.context, &name, true));
+    return number_at(expander, keyword, expander->in.is_defined(expander->in.context, &name));
+}
+
+// A test is read like a macro with one parameter. Without an argument it stays a word.
+static Token evaluate_test(Expander *expander, Token test) {
+    if (!opens_call(expander, &test)) return test;
+    Macro shape = {.name = test.text, .variadic = true, .parameters = {&test, &test + 1}};
+    Arguments arguments = {0};
+    read_arguments(expander, &shape, &test, &arguments);
+    TokenVec *written = &arguments.items[0].written, argument = {0};
+    if (written->len && token_is(written->items, "<"))
+        tokens_append(&argument, view(written));
+    else
+        expander_expand(expander, view(written), EXPAND_CODE, &argument);
+    if (!argument.len && !failed(expander))
+        token_fail(expander->in.failure, &test, "%.*s needs an argument", STR_ARG(test.text));
+    long value =
+        failed(expander) ? 0 : expander->in.run_test(expander->in.context, &test, view(&argument));
+    vec_free(&argument);
+    vec_free(written);
+    vec_free(&arguments);
+    return number_at(expander, test, (unsigned)value);
 }
 
 Token expander_next(Expander *expander) {
@@ -426,6 +449,8 @@ Token expander_next(Expander *expander) {
             return evaluate_defined(expander, token);
         const Macro *macro =
             expander->in.find(expander->in.context, &token, expander->mode != EXPAND_CODE);
+        if (!macro && expander->mode == EXPAND_CONDITION && macro_names_test(&token))
+            return evaluate_test(expander, token);
         if (!macro || !expand_call(expander, macro, &token)) return token;
     }
 }

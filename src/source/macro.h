@@ -17,8 +17,8 @@ Macro *macro_parse(Tokens line, Arena *arena, Failure *failure);
 // The same, from text that is known to be well formed. NULL if it is not.
 Macro *macro_from_text(Str definition, Arena *arena);
 
-// Whether the name is defined though no #define says so, like __LINE__.
-bool macro_is_built_in(const Token *name);
+// Whether the word is in the style of __has_builtin, which a compiler may evaluate in a condition.
+bool macro_names_test(const Token *word);
 
 typedef struct Expander Expander;
 
@@ -29,6 +29,8 @@ typedef struct {
     // The macro that a word names, or NULL. System headers' macros count only if `system` is set:
     // elsewhere they are left to each compiler, whose headers differ.
     const Macro *(*find)(void *context, const Token *word, bool system);
+    bool (*is_defined)(void *context, const Token *name);
+    long (*run_test)(void *context, const Token *test, Tokens argument);
     // What __LINE__ is at a token.
     unsigned (*line)(void *context, const Token *token);
     Arena *arena;
@@ -43,7 +45,7 @@ Token expander_next(Expander *expander);
 typedef enum {
     EXPAND_CODE,
     EXPAND_SYSTEM_TOO,
-    EXPAND_CONDITION, // also turns `defined X` into 0 or 1
+    EXPAND_CONDITION, // also turns `defined X` and tests like __has_include(...) into numbers
 } ExpandMode;
 
 // Appends the expansion of `tokens` taken alone. True if a space is left over at its end.

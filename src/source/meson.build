@@ -4,6 +4,7 @@ source_sources = files(
   'condition.c',
   'declaration.c',
   'doxygen.c',
+  'include.c',
   'lexer.c',
   'macro.c',
   'outline.c',

@@ -3,10 +3,10 @@
 // headers. Each question to the surroundings is recorded, to tell later if the result still holds.
 #include "source/preprocess.h"
 
-#include "base/file.h"
 #include "base/map.h"
 #include "source/brackets.h"
 #include "source/condition.h"
+#include "source/include.h"
 
 #include <errno.h>
 
@@ -18,8 +18,9 @@ typedef struct {
     Lexer lexer;
     Token ahead;
     size_t outer_conditions;
-    unsigned line_shift; // set by #line
-    const Macro *name;   // __FILE__, if #line gave it
+    const char *const *next_directories; // NULL in the cell itself
+    unsigned line_shift;                 // set by #line
+    const Macro *name;                   // __FILE__, if #line gave it
 } OpenFile;
 
 typedef struct {
@@ -43,9 +44,10 @@ typedef struct {
     Strs changed_names; // in order
     Vec(PushedMacro) pushed;
     Map answers[MACRO_DEFINED + 1];
-    Map once;      // real paths of files with #pragma once
-    Str guarded;   // the name in an #ifndef whose #define comes next
-    Token pending; // what a directive turned into
+    Map system_macros[2]; // as code sees them, and conditions; since the last system header
+    Map once;             // real paths of files with #pragma once
+    Str guarded;          // the name in an #ifndef whose #define comes next
+    Token pending;        // what a directive turned into
     size_t included_bytes;
     bool seen_code;
 } Preprocessor;
@@ -89,10 +91,26 @@ static const Macro *ask_outside(Preprocessor *pp, Str name, MacroUse use) {
     return macro == &no_macro ? NULL : macro;
 }
 
-static const Macro *ask_system(Preprocessor *pp, Str name) {
-    return copy_macro(
-        pp->outside->find_system_macro(pp->outside->context, name, &pp->result->includes),
-        &pp->result->arena);
+// Only a condition may cost a look at the system headers. Code gets nvcc's own macros, which the
+// host compiler lacks; the others are left to each compiler.
+static const Macro *ask_system(Preprocessor *pp, Str name, bool in_condition) {
+    bool is_nvccs = str_starts(name, "__CUDA") || str_starts(name, "__NVCC");
+    if (!is_nvccs && !in_condition) return NULL;
+    Map *known = &pp->system_macros[in_condition];
+    const Macro *macro = map_get(known, name);
+    if (!macro) {
+        macro = pp->outside->find_system_macro(pp->outside->context, name,
+                                               in_condition ? &pp->result->includes : NULL);
+        macro = copy_macro(macro, &pp->result->arena);
+        map_put(known, name, macro ? macro : &no_macro);
+    }
+    return macro == &no_macro ? NULL : macro;
+}
+
+static bool is_compilers_test(Preprocessor *pp, const Token *name) {
+    return macro_names_test(name) &&
+           (token_among(name, "__has_include __has_include_next") ||
+            pp->outside->run_test(pp->outside->context, name->text, str_from("")));
 }
 
 static const Macro *find_macro(void *context, const Token *word, bool system) {
@@ -105,8 +123,12 @@ static const Macro *find_macro(void *context, const Token *word, bool system) {
                                      tested             ? MACRO_TESTED
                                      : word->from_macro ? MACRO_IN_MACRO
                                                         : MACRO_IN_CODE);
-    if (macro || !system || str_starts(word->text, "__CUDA_ARCH")) return macro;
-    return ask_system(pp, word->text);
+    return macro || macro_names_test(word) ? macro : ask_system(pp, word->text, system);
+}
+
+static bool is_defined(void *context, const Token *name) {
+    return token_among(name, "__LINE__ __FILE__ __COUNTER__ __DATE__ __TIME__") ||
+           find_macro(context, name, true) || is_compilers_test(context, name);
 }
 
 static void change_macro(Preprocessor *pp, Str name, const Macro *macro) {
@@ -143,44 +165,14 @@ static Str spell(Preprocessor *pp, Tokens tokens) {
     return kept;
 }
 
-// Reads "name" or <name> from the front of `line`. Empty when it is neither.
-static Str take_header_name(Preprocessor *pp, Tokens *line, bool *quoted) {
-    const Token *first = line->begin, *close = first;
-    *quoted = first < line->end && first->kind == TOKEN_LITERAL && str_starts(first->text, "\"");
-    while (!*quoted && close < line->end && !token_is(close, ">"))
-        close++;
-    if (!*quoted && (close == line->end || !token_is(first, "<"))) return str_from("");
-    line->begin = close + 1;
-    Str name = *quoted ? str_slice(first->text, 1, first->text.len - 1)
-                       : spell(pp, (Tokens){first + 1, close});
-    char *path = arena_copy(&pp->result->arena, name.data, name.len);
-    for (char *slash = path; (slash = strchr(slash, '\\'));)
-        *slash = '/'; // as Windows writes it
-    return str_from(path);
-}
-
-static const char *existing_path(Preprocessor *pp, Str directory, Str name) {
-    bool whole = name.data[0] == '/' || !directory.len;
-    Str path =
-        whole ? name : arena_printf(&pp->result->arena, "%.*s/%s", STR_ARG(directory), name.data);
-    return file_is_regular(path.data) ? path.data : NULL;
-}
-
-static const char *find_header(Preprocessor *pp, Str name, bool quoted) {
-    const Source *includer = vec_last(&pp->files).lexer.span.source;
-    const char *slash = includer->is_file ? strrchr(includer->name, '/') : NULL, *path = NULL;
-    if (quoted && slash) {
-        // A file that was run by a relative path, perhaps before a change of directory.
-        const char *root = includer->name[0] == '/' ? "" : pp->outside->directory;
-        path = existing_path(pp,
-                             arena_printf(&pp->result->arena, "%s%s%.*s", root, *root ? "/" : "",
-                                          (int)(slash - includer->name), includer->name),
-                             name);
-    }
-    if (quoted && !path) path = existing_path(pp, str_from(pp->outside->directory), name);
-    for (size_t i = 0; !path && pp->outside->include_directories[i]; i++)
-        path = existing_path(pp, str_from(pp->outside->include_directories[i]), name);
-    return path;
+// #include_next goes on from the directory in which the present file was found.
+static FoundHeader find_header(Preprocessor *pp, HeaderName name, const Token *keyword) {
+    const OpenFile *file = &vec_last(&pp->files);
+    bool goes_on = str_ends(keyword->text, "_next") && file->next_directories;
+    name.is_quoted &= !goes_on;
+    HeaderSearch search = {file->lexer.span.source, pp->outside->directory,
+                           goes_on ? file->next_directories : pp->outside->include_directories};
+    return include_find(search, name, &pp->result->arena);
 }
 
 static Str real_path(Preprocessor *pp, const char *path) {
@@ -190,29 +182,15 @@ static Str real_path(Preprocessor *pp, const char *path) {
     return kept;
 }
 
-// Only names in a header's own style are passed on: a kernel's `N` would break it, and each edit of
-// one would cost the precompiled header.
-static bool configures_headers(const Macro *macro) {
-    static const char *const prefixes[] = {
-        "_",        "NDEBUG", "CUB_",        "CCCL_",      "THRUST_", "CUDA_API_",
-        "CUDA_NO_", "NVTX_",  "LIBCUDACXX_", "QUALIFIERS", "EIGEN_",  "BOOST_",
-        "GL_",      "GLM_",   "CL_",         "STB",        "FMT_"};
-    bool is_include_guard =
-        macro->is_default && macro->body.begin == macro->body.end && str_contains(macro->name, "H");
-    if (macro->takes_arguments || is_include_guard) return false;
-    for (size_t i = 0; i < countof(prefixes); i++)
-        if (str_starts(macro->name, prefixes[i])) return true;
-    return false;
-}
-
 static void hold_back(Preprocessor *pp, Token place, Str name) {
     Buf macros = {0};
     vec_each (changed, &pp->changed_names) {
         const Macro *macro = ((MacroChange *)map_get(&pp->changes, *changed))->macro;
-        if (macro && configures_headers(macro))
+        if (macro && include_is_configured_by(macro))
             buf_printf(&macros, "#define %.*s %s\n", STR_ARG(*changed),
                        spell(pp, macro->body).data);
     }
+    map_free(&pp->system_macros[true]);
     place.kind = TOKEN_INCLUDE;
     place.text = name;
     vec_push(&pp->result->includes,
@@ -225,10 +203,11 @@ static bool obey_include(Preprocessor *pp, const Token *directive, Tokens line) 
     const Token *place = line.begin < line.end ? line.begin : directive;
     if (place->kind == TOKEN_STRAY) return lexer_explain_stray(pp->failure, place);
     if (line.begin->kind == TOKEN_WORD) line = expand(pp, line, EXPAND_CODE);
-    bool quoted = false;
-    Str name = take_header_name(pp, &line, &quoted);
+    HeaderName header = include_read_name(line, &pp->result->arena);
+    Str name = header.text;
     if (!name.len) return token_fail(pp->failure, place, "#include needs \"a file\" or <a header>");
-    const char *path = find_header(pp, name, quoted);
+    FoundHeader found = find_header(pp, header, directive);
+    const char *path = found.path;
     if (!path && !pp->outside->has_system_header(pp->outside->context, name, false))
         return token_fail(pp->failure, place, "%s: No such file or directory", name.data);
     if (!path) hold_back(pp, *place, name);
@@ -242,6 +221,7 @@ static bool obey_include(Preprocessor *pp, const Token *directive, Tokens line) 
         return token_fail(pp->failure, place, "cannot read %s: %s", path,
                           errno == EFBIG ? "it is over the limit of 16 MiB" : strerror(errno));
     open_file(pp, span_whole(source));
+    vec_last(&pp->files).next_directories = found.next;
     pp->included_bytes += source->text.len + BYTES_PER_FILE;
     source_release(source);
     return pp->included_bytes <= INCLUDED_BYTES_LIMIT ||
@@ -337,22 +317,17 @@ static void obey_pragma(Preprocessor *pp, const Token *directive, Tokens line) {
         pp->pending = pragma_token(pp, *directive, line);
 }
 
-static Tokens resolve_has_include(Preprocessor *pp, Tokens line) {
-    TokenVec out = {0};
-    for (const Token *at = line.begin; at < line.end; at++) {
-        vec_push(&out, *at);
-        if (!token_is(at, "__has_include") || !token_is(at + 1, "(")) continue;
-        bool quoted = false;
-        Tokens rest = {at + 2, line.end};
-        Str name = take_header_name(pp, &rest, &quoted);
-        if (!name.len) continue;
-        bool found = find_header(pp, name, quoted) ||
-                     pp->outside->has_system_header(pp->outside->context, name, true);
-        vec_last(&out).kind = TOKEN_NUMBER;
-        vec_last(&out).text = str_from(found ? "1" : "0");
-        at = rest.begin;
-    }
-    return tokens_freeze(&out, &pp->result->arena);
+static long run_test(void *context, const Token *test, Tokens argument) {
+    Preprocessor *pp = context;
+    if (!str_starts(test->text, "__has_include"))
+        return pp->outside->run_test(pp->outside->context, test->text, spell(pp, argument));
+    HeaderName name = include_read_name(argument, &pp->result->arena);
+    if (!name.text.len)
+        return token_fail(pp->failure, test, "%.*s needs \"a file\" or <a header>",
+                          STR_ARG(test->text));
+    // The compiler is asked first, so that the surroundings know that flags matter to this text.
+    return pp->outside->has_system_header(pp->outside->context, name.text, true) ||
+           find_header(pp, name, test).path;
 }
 
 // If the directive asks that one name be undefined and the next line defines it, that name.
@@ -375,20 +350,19 @@ static bool test(Preprocessor *pp, const Token *directive, Tokens line, bool *tr
     bool has_value = false;
     const Token *guard = find_guard(pp, directive, line, &has_value);
     if (guard && !map_get(&pp->changes, guard->text)) {
-        *truth = !ask_outside(pp, guard->text, MACRO_GUARD) &&
-                 !(has_value && ask_system(pp, guard->text));
+        *truth = !ask_outside(pp, guard->text, MACRO_GUARD) && !is_compilers_test(pp, guard) &&
+                 !ask_system(pp, guard->text, has_value);
         if (*truth) pp->guarded = guard->text;
         return true;
     }
     if (token_among(directive, "if elif")) {
-        Tokens expanded = expand(pp, resolve_has_include(pp, line), EXPAND_CONDITION);
+        Tokens expanded = expand(pp, line, EXPAND_CONDITION);
         return !pp->failure->kind && condition_evaluate(expanded, directive, truth, pp->failure);
     }
     if (line.begin->kind != TOKEN_WORD)
         return token_fail(pp->failure, directive, "#%.*s needs the name of a macro",
                           STR_ARG(directive->text));
-    bool defined = macro_is_built_in(line.begin) || find_macro(pp, line.begin, true);
-    *truth = defined != str_ends(directive->text, "ndef");
+    *truth = is_defined(pp, line.begin) != str_ends(directive->text, "ndef");
     return true;
 }
 
@@ -429,7 +403,7 @@ static bool obey(Preprocessor *pp, const Token *directive, Tokens line) {
         return token_fail(pp->failure, directive, "#%.*s needs the name of a macro",
                           STR_ARG(directive->text));
     if (token_is(directive, "define")) return obey_define(pp, line, guarded);
-    if (token_is(directive, "include")) return obey_include(pp, directive, line);
+    if (token_among(directive, "include include_next")) return obey_include(pp, directive, line);
     if (token_is(directive, "line")) return obey_line(pp, directive, line);
     if (token_is(directive, "error"))
         return token_fail(pp->failure, directive, "#error %s", spell(pp, line).data);
@@ -511,6 +485,8 @@ static void preprocessor_free(Preprocessor *pp) {
     vec_free(&pp->pushed);
     map_free(&pp->changes);
     map_free(&pp->once);
+    map_free(&pp->system_macros[false]);
+    map_free(&pp->system_macros[true]);
     for (size_t i = 0; i < countof(pp->answers); i++)
         map_free(&pp->answers[i]);
 }
@@ -518,8 +494,8 @@ static void preprocessor_free(Preprocessor *pp) {
 bool preprocess(Span text, const Surroundings *surroundings, Preprocessed *result,
                 Failure *failure) {
     Preprocessor pp = {.outside = surroundings, .result = result, .failure = failure};
-    pp.expander = expander_new(
-        (ExpanderInput){&pp, read_text, find_macro, line_number, &result->arena, failure});
+    pp.expander = expander_new((ExpanderInput){&pp, read_text, find_macro, is_defined, run_test,
+                                               line_number, &result->arena, failure});
     open_file(&pp, text);
     TokenVec tokens = {0};
     for (Token token; (token = expander_next(pp.expander)).kind != TOKEN_END;) {

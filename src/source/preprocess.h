@@ -28,11 +28,15 @@ typedef enum {
 typedef struct {
     void *context;
     const Macro *(*find_macro)(void *context, Str name, MacroUse use);
+    // Without `includes`, only among those that nvcc predefines.
     const Macro *(*find_system_macro)(void *context, Str name, const Includes *includes);
     // Unless `exactly`, it may answer yes for a name that only looks like a standard header's.
     bool (*has_system_header)(void *context, Str name, bool exactly);
     const char *directory;                  // where a cell's "quoted" headers are looked for
     const char *const *include_directories; // ends in NULL
+    // The compiler's value for a test such as __has_builtin(argument); 0 if it has no such test.
+    // With no argument, whether it has.
+    long (*run_test)(void *context, Str test, Str argument);
 } Surroundings;
 
 // A question to `find_macro`, and the hash of the answer or 0.

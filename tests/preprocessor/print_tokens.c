@@ -9,6 +9,11 @@ static const Macro *no_macro(void *context, Str name, MacroUse use) {
     return NULL;
 }
 
+static long no_test(void *context, Str test, Str argument) {
+    (void)context, (void)test, (void)argument;
+    return 0;
+}
+
 static const Macro *no_system_macro(void *context, Str name, const Includes *includes) {
     (void)context, (void)name, (void)includes;
     return NULL;
@@ -23,6 +28,7 @@ static void print_tokens(Source *source) {
     Surroundings surroundings = {.find_macro = no_macro,
                                  .find_system_macro = no_system_macro,
                                  .has_system_header = no_header,
+                                 .run_test = no_test,
                                  .directory = ".",
                                  .include_directories = (const char *[]){NULL}};
     Preprocessed text = {0};

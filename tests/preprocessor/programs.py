@@ -2,6 +2,11 @@
 
 import random
 
+
+def words(text):
+    return text.split()
+
+
 OBJECTS = ["A", "B", "C", "AB", "A1", "NONE"]
 FUNCTIONS = {
     "F": ["x"],
@@ -15,15 +20,15 @@ FUNCTIONS = {
 MACROS = [*OBJECTS, *FUNCTIONS]
 WORDS = ["a", "b", "1", "2", "0x1f", "e3"]
 # Some are in parentheses because `g++ -E` may print them joined to the word before.
-OTHERS = (
-    r"""+ - * = == > >> -> . :: ; & && ! (1.5e+3) (1'000) "s" "a\n\"b" '\\' '"' (L"w") """.split()
+OTHERS = words(
+    r"""+ - * = == > >> -> . :: ; & && ! (1.5e+3) (1'000) "s" "a\n\"b" '\\' '"' (L"w") """
 )
-NUMBERS = """0 1 2 3 7 63 64 65 010 0x10 0b101 1'0 0u 1u 2U 3ul 5LL true false unknown
-    0x7fffffffffffffff 0xffffffffffffffff 9223372036854775807 4294967296""".split()
-CHARACTERS = r"""'a' '\0' '\n' '\377' '\x80' '\\' '\'' '\e' 'ab' 'é' '\1a'
-    L'a' L'\xffffffff' u'a' u'é' U'\xffffffff' U'\u20ac' u8'a'""".split()
-UNARY = "- + ~ ! not compl".split()
-BINARY = "+ - * / % << >> < > <= >= == != & | ^ && || and or xor bitand bitor not_eq".split()
+NUMBERS = words("""0 1 2 3 7 63 64 65 010 0x10 0b101 1'0 0u 1u 2U 3ul 5LL true false unknown
+    0x7fffffffffffffff 0xffffffffffffffff 9223372036854775807 4294967296""")
+CHARACTERS = words(r"""'a' '\0' '\n' '\377' '\x80' '\\' '\'' '\e' 'ab' 'é' '\1a'
+    L'a' L'\xffffffff' u'a' u'é' U'\xffffffff' U'\u20ac' u8'a'""")
+UNARY = words("- + ~ ! not compl")
+BINARY = words("+ - * / % << >> < > <= >= == != & | ^ && || and or xor bitand bitor not_eq")
 
 
 class Program:

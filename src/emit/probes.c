@@ -1,0 +1,45 @@
+#include "emit/probes.h"
+
+#include "emit/headers.h"
+
+void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input) {
+    buf_puts(&input->code, "#include <cuda_runtime.h>\n#include <cudacell/program.h>\n");
+    vec_each (include, includes) {
+        input->reads_other_headers |= !headers_are_stable(tools, include->name.text);
+        buf_printf(&input->code, "%1$s#if __has_include(<%2$s>)\n#include <%2$s>\n#endif\n",
+                   include->macros.data, include->name.text.data);
+    }
+}
+
+void emit_test_probe(Str test, Str argument, Buf *out) {
+    buf_printf(out, "#ifndef %.*s\n0\n", STR_ARG(test));
+    if (!argument.len)
+        buf_puts(out, "#else\n1\n");
+    else if (str_is(test, "__has_include")) // it may stand only in a condition
+        buf_printf(out, "#elif __has_include(%.*s)\n1\n#else\n0\n", STR_ARG(argument));
+    else
+        buf_printf(out, "#else\n%.*s(%.*s)\n", STR_ARG(test), STR_ARG(argument));
+    buf_puts(out, "#endif\n");
+}
+
+void emit_predefined_probe(Target target, const Options *options, Buf *out) {
+    // NVRTC cannot list its macros, so it is asked for each that it may share with nvcc.
+    char *names = alloc_printf(
+        "__CUDA_ARCH__ __CUDA_ARCH_LIST__ __CUDA_ARCH_SPECIFIC__ __CUDA_ARCH_FAMILY_SPECIFIC__ "
+        "__CUDA_ARCH_FEAT_SM%d_ALL __CUDACC__ __CUDACC_DEBUG__ __CUDACC_VER_MAJOR__ "
+        "__CUDACC_VER_MINOR__ __CUDACC_VER_BUILD__ __CUDA_API_VER_MAJOR__ __CUDA_API_VER_MINOR__ "
+        "__CUDACC_DEVICE_ATOMIC_BUILTINS__ __NVCC_DIAG_PRAGMA_SUPPORT__",
+        target.architecture);
+    buf_puts(out, "#define QUOTE(text) #text\n"
+                  "#define TELL(name, value) asm volatile(\"" PROBE_MARK
+                  "\" #name \" \" QUOTE(value));\n"
+                  "__global__ void tell() {\n"
+                  "TELL(__NVCC__, 1) TELL(__CUDACC_EXTENDED_LAMBDA__, 1)\n"
+                  "TELL(__CUDACC_RELAXED_CONSTEXPR__, 1)\n");
+    if (options->relocatable) buf_puts(out, "TELL(__CUDACC_RDC__, 1)\n");
+    for (Str rest = str_from(names), name; (name = str_cut(&rest, ' ')).len;)
+        buf_printf(out, "#ifdef %1$.*2$s\nTELL(%1$.*2$s, %1$.*2$s)\n#endif\n", name.data,
+                   (int)name.len);
+    buf_puts(out, "}\n");
+    free(names);
+}

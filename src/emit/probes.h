@@ -1,0 +1,13 @@
+// The code of the questions that compile/probe.h asks.
+#pragma once
+
+#include "compile/probe.h"
+#include "source/preprocess.h"
+
+// Code that leaves the macros of these headers, and of the automatic ones, defined.
+void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input);
+// Code that preprocesses to the value of a test such as __has_builtin(argument), or to 0 if the
+// compiler has no such test. With no argument, to whether it has.
+void emit_test_probe(Str test, Str argument, Buf *out);
+// Code for NVRTC, whose PTX lists the macros that nvcc would predefine.
+void emit_predefined_probe(Target target, const Options *options, Buf *out);
