@@ -9,6 +9,7 @@ emit_sources = files(
   'layout_form.c',
   'names.c',
   'own_names.c',
+  'probes.c',
   'rewriter.c',
   'routines.c',
   'text.c',
