@@ -42,7 +42,7 @@ Causes causes_in_message(Str message) {
         {CAUSE_CONFLICT, "redefinition"},
         {CAUSE_CONFLICT, "ambiguous"},
         {CAUSE_CONFLICT, "ambiguating"},
-        {CAUSE_CONFLICT, "is incompatible with \""},
+        {CAUSE_CONFLICT, "declaration is incompatible"},
         {CAUSE_CONFLICT, "more than one instance"},
         {CAUSE_CONFLICT, "address of overloaded function"},
         {CAUSE_CONFLICT, "which instance of overloaded function"},
@@ -55,6 +55,7 @@ Causes causes_in_message(Str message) {
         {CAUSE_SPLIT, "weak"},
         {CAUSE_RUN_TIME_SIZE, "isn't constant"},
         {CAUSE_DEVICE_PROPERTIES, "cudaDeviceProp"},
+        {CAUSE_GENERATED_CODE, "given attribute 'noinline'"},
         {CAUSE_GENERATED_CODE, "structured binding declaration"},
     };
     return find_signs(message, signs, countof(signs), contains_whole) |

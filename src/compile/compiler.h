@@ -82,6 +82,10 @@ bool host_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Fai
 bool device_build_start(Compiler *compiler, Build *build, StrList names, const Options *options,
                         Target target, Failure *failure);
 bool device_build_finish(Compiler *compiler, Build *build, Frontend *frontend, Failure *failure);
+// Makes a cubin of the PTX that is the input's code, and waits for it. False if ptxas refuses it
+// too.
+bool assemble(Compiler *compiler, Build *build, const Options *options, Target target,
+              Frontend *frontend, Failure *failure);
 // Stops it if need be.
 void build_free(Compiler *compiler, Build *build);
 

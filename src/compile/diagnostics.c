@@ -3,6 +3,7 @@
 #include "compile/diagnostics.h"
 
 #include "base/utf8.h"
+#include "protocol/abi.h"
 
 #include <ctype.h>
 
@@ -145,7 +146,9 @@ static Str add_diagnostic(Parser *parser, Place place, Str rest) {
     parser->notes = 0;
     rest = read_details(parser, &diagnostic, place, rest);
     if (!diagnostic.token) diagnostic.token = parser->context;
-    if (parser->all->len < MOST_DIAGNOSTICS && !repeats(parser->all, &diagnostic)) {
+    // What goes wrong in a probe follows from another error, or is none of the user's.
+    if (parser->all->len < MOST_DIAGNOSTICS && !repeats(parser->all, &diagnostic) &&
+        !str_is(place.file, ABI_LAYOUTS)) {
         vec_push(parser->all, diagnostic);
         return rest;
     }

@@ -125,7 +125,7 @@ bool nvcc_build_start(Compiler *compiler, Build *build, const Options *options, 
     ADD(command, compiler->tools.nvcc, "-ccbin", compiler->tools.host_compiler, "-std",
         options_standard(options), "-shared", "-lineinfo", "--extended-lambda",
         "--expt-relaxed-constexpr", "-isystem", compiler->include_folders[0], "-Xlinker=-z,norelro",
-        "-Xcompiler=-O2", "-diag-suppress=3356", "cell.cu");
+        "-Xcompiler=-O2", "-diag-suppress=3356", "--keep", "cell.cu");
     if (target.is_gpu)
         ADD(command, arena_printf(arena, "-gencode=arch=compute_%1$d%2$s,code=sm_%1$d%2$s",
                                   target.architecture, options->architecture_specific ? "a" : "")
@@ -169,6 +169,10 @@ static bool read_object(Build *build) {
               file_read(path_in(build, "cell.so"), OBJECT_LIMIT, &bytes) &&
               (!build->links_lean || object_is_complete_in_worker(buf_str(&bytes)));
     if (ok) build->output.binary = arena_str(&build->arena, buf_str(&bytes));
+    buf_truncate(&bytes, 0);
+    // Only nvcc leaves one.
+    if (ok && file_read(path_in(build, "cell.ptx"), OBJECT_LIMIT, &bytes))
+        build->output.ptx = arena_str(&build->arena, buf_str(&bytes));
     buf_free(&bytes);
     return ok;
 }

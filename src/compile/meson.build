@@ -1,4 +1,5 @@
 compile_sources = files(
+  'assemble.c',
   'cache.c',
   'cause.c',
   'compiler.c',
@@ -13,6 +14,8 @@ compile_sources = files(
   'precompiled.c',
   'probe.c',
   'ptx.c',
+  'ptx_link.c',
+  'ptx_module.c',
   'toolchain.c',
 )
 

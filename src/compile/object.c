@@ -69,8 +69,11 @@ static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *ob
         const Elf64_Shdr *section = &elf->sections[symbol->st_shndx];
         // Constants that hold addresses are in a section that only the loader writes.
         bool is_read_only = !(section->sh_flags & SHF_WRITE) || section == relocated_constants;
+        const char *value =
+            is_read_only ? elf->bytes + section->sh_offset + (symbol->st_value - section->sh_addr)
+                         : NULL;
         if (type == STT_OBJECT || type == STT_TLS)
-            vec_push(&object->data, (DataSymbol){name, symbol->st_size, is_read_only});
+            vec_push(&object->data, (DataSymbol){name, symbol->st_size, is_read_only, value});
         if (type == STT_FUNC) read_stub(elf, stubs, symbol, name, object);
     }
 }
@@ -88,6 +91,15 @@ bool object_read(ObjectFile *object, Str bytes) {
         entries[i].d_un.d_val = 0;
     }
     return object->stubs.len == stubs->sh_size / sizeof(StubRecord);
+}
+
+bool object_constant(const ObjectFile *object, Str name, void *value, size_t size) {
+    vec_each (symbol, &object->data) {
+        if (!symbol->value || symbol->size != size || !str_equal(symbol->name, name)) continue;
+        memcpy(value, symbol->value, size);
+        return true;
+    }
+    return false;
 }
 
 static bool is_of_cuda(Str name) {

@@ -17,6 +17,7 @@ typedef struct {
     Str name;
     uint64_t size;
     bool is_read_only;
+    const char *value; // NULL unless it is read-only
 } DataSymbol;
 
 // Points into the object's bytes. Empty when zeroed.
@@ -30,6 +31,8 @@ typedef struct {
 // Also hides the object's initialisers from the loader, which would run user code under its lock,
 // by writing to the bytes. False if the bytes are no such object.
 bool object_read(ObjectFile *object, Str bytes);
+// Copies the value of a constant. False if the object has none of that name and size.
+bool object_constant(const ObjectFile *object, Str name, void *value, size_t size);
 // Whether the worker has all that the object lacks, although it was linked without libraries.
 bool object_is_complete_in_worker(Str bytes);
 void object_free(ObjectFile *object);

@@ -19,8 +19,7 @@ Str ptx_entry(Str ptx, Str symbol) {
     return entry;
 }
 
-// Reads a declaration such as ".global .align 4 .b8 name[40]", up to its initialiser.
-static size_t declared_bytes(Str line, Str *name) {
+size_t ptx_declared_bytes(Str line, Str *name, size_t *element_bytes) {
     size_t element = 0;
     for (Str rest = str_trim(line); rest.len;) {
         Str word = str_cut(&rest, ' ');
@@ -28,6 +27,7 @@ static size_t declared_bytes(Str line, Str *name) {
         if (is_type) element = strtoul(word.data + 2, NULL, 10) / 8;
         if (!element || !word.len || word.data[0] == '.' || isdigit((unsigned char)word.data[0]))
             continue;
+        *element_bytes = element;
         *name = str_slice(word, 0, strcspn(word.data, "[;, \n"));
         return word.data[name->len] == '[' ? element * strtoul(word.data + name->len + 1, NULL, 10)
                                            : element;
@@ -36,18 +36,9 @@ static size_t declared_bytes(Str line, Str *name) {
 }
 
 size_t ptx_parameter_bytes(Str entry) {
-    size_t total = 0;
+    size_t total = 0, element;
     Str name, rest = str_cut(&entry, ')');
     while (rest.len)
-        total += declared_bytes(str_cut(&rest, '\n'), &name);
+        total += ptx_declared_bytes(str_cut(&rest, '\n'), &name, &element);
     return total;
-}
-
-size_t ptx_variable_bytes(Str ptx, Str symbol) {
-    while (ptx.len) {
-        Str name = {0}, line = str_cut(&ptx, '\n');
-        size_t bytes = str_starts(line, ".") ? declared_bytes(line, &name) : 0;
-        if (bytes && str_equal(name, symbol)) return bytes;
-    }
-    return 0;
 }

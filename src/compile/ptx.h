@@ -7,5 +7,5 @@
 Str ptx_entry(Str ptx, Str symbol);
 // The sum of the sizes of its parameters.
 size_t ptx_parameter_bytes(Str entry);
-// 0 when the module has no such variable.
-size_t ptx_variable_bytes(Str ptx, Str symbol);
+// Reads a declaration such as ".global .align 4 .b8 name[40]". 0 if the line has none.
+size_t ptx_declared_bytes(Str line, Str *name, size_t *element_bytes);

@@ -95,6 +95,7 @@ void toolchain_find(Toolchain *tools) {
     tools->nvrtc = toolchain_library(tools, "libnvrtc");
     tools->cudart = toolchain_library(tools, "libcudart");
     tools->cupti = toolchain_library(tools, "libcupti");
+    tools->ptxas = toolchain_program(tools, "ptxas");
     tools->nvcc =
         keep(tools,
              file_find_program(arena_printf(&tools->arena, "%s/bin/nvcc", tools->cuda_home).data));

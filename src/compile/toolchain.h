@@ -11,7 +11,7 @@ typedef struct {
     const char *resources; // the folder with our helper programs and headers
     const char *cuda_home, *cuda_include;
     const char *nvrtc, *cudart, *cupti;
-    const char *host_compiler, *nvcc;
+    const char *host_compiler, *nvcc, *ptxas;
     int cuda_version; // 13000 for 13.0
 } Toolchain;
 

@@ -9,8 +9,23 @@ static void copy_as_constexpr(Rewriter *rewriter, const Declaration *function) {
     rewriter_copy_without(rewriter, (Tokens){keyword, function->tokens.end}, "__host__");
 }
 
-// Constructors, destructors and virtual functions change a class's layout by being there, so each
-// host one leaves a stand-in.
+static bool assigns_own_class(const Declaration *member) {
+    const Token *name = member->declarator->name, *open = member->declarator->parameters;
+    if (!member->class_name || !token_is(name, "operator") || !token_is(name + 1, "=") ||
+        (member->specifiers->specifies & SPECIFIES_TEMPLATE))
+        return false;
+    const Token *type = open + 1 + token_is(open + 1, "const");
+    return str_equal(type->text, member->class_name->text);
+}
+
+static void declare_assignment(Rewriter *rewriter, const Token *parameters) {
+    rewriter_add(rewriter, parameters, "__device__ void operator=");
+    tokens_append(&rewriter->out, (Tokens){parameters, token_skip(parameters)});
+    rewriter_add(rewriter, parameters, ";");
+}
+
+// Constructors, destructors, assignments and virtual functions change a class's layout by being
+// there, so each host one leaves a stand-in.
 static void rewrite_host_member(Rewriter *rewriter, const Declaration *member) {
     const Token *name = member->declarator->name, *initializer = member->declarator->initializer;
     size_t unique = rewriter->out.len;
@@ -24,6 +39,8 @@ static void rewrite_host_member(Rewriter *rewriter, const Declaration *member) {
     else if (member->class_name && str_equal(member->class_name->text, name->text))
         rewriter_add(rewriter, name, "__device__ %.*s(char (&)[%zu][1][1]);", STR_ARG(name->text),
                      unique);
+    else if (assigns_own_class(member))
+        declare_assignment(rewriter, member->declarator->parameters);
 }
 
 static void rewrite_declaration(Rewriter *rewriter, const Declaration *declaration) {
@@ -48,20 +65,10 @@ void rewrite_for_device(Rewriter *rewriter) {
         rewrite_declaration(rewriter, &(Declaration){item->tokens, &item->specifiers,
                                                      &item->declarator, NULL, false});
     } else if (item->kind == ITEM_DEVICE_VARIABLE) {
-        // NVRTC decorates the names of static variables, and cannot be asked for a managed one's.
+        // NVRTC drops a static variable that no kernel uses.
         if (!item->is_forward) rewriter_copy_without(rewriter, item->tokens, "static extern");
     } else if (item->kind == ITEM_CONSTANT ||
                (item->kind == ITEM_DIRECTIVE && !tokens_find(item->tokens, "std thrust"))) {
         tokens_append(&rewriter->out, item->tokens);
     }
-}
-
-Tokens form_device_reference(Item *variable) {
-    Rewriter rewriter = {.item = variable, .kind = FORM_DEVICE};
-    rewriter_add_model(&rewriter);
-    // NVRTC turns this into a definition: a pointer in constant memory, used as the variable is.
-    rewriter_add(&rewriter, variable->declarator.name,
-                 "extern __constant__ cudacell_model_%lx &%.*s;", variable->id,
-                 STR_ARG(variable->name));
-    return rewriter_finish(&rewriter);
 }

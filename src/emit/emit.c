@@ -49,6 +49,12 @@ void emit_verbatim(Span code, Buf *out) {
     buf_add(out, span_text(code));
 }
 
+void emit_instances(StrList expressions, CompilerInput *input) {
+    for (size_t i = 0; i < expressions.len; i++)
+        buf_printf(&input->code, "\nauto cudacell_instance_%zu = %s;\n", i,
+                   expressions.items[i].data);
+}
+
 Str emit_usual_header(void) {
     return str_from("#include <cudacell/notebook.h>\n");
 }

@@ -15,5 +15,8 @@ void emit_for_nvcc(const Unit *host, const Unit *device, const Toolchain *tools,
 // Code as it was typed, for a file of its own, in which errors name the place that it came from.
 void emit_verbatim(Span code, Buf *out);
 
+// Makes nvcc compile these instances of kernel templates, although no code launches them.
+void emit_instances(StrList expressions, CompilerInput *input);
+
 // What the host's header is when the notebook includes nothing.
 Str emit_usual_header(void);

@@ -84,6 +84,14 @@ bool headers_are_for_host(Str name) {
     return (find_header(name)->sides & ON_HOST) && !str_is(name, "nvToolsExt.h");
 }
 
+bool headers_have_math_function(Str name) {
+    Str plain = str_slice(name, 0, name.len - str_ends(name, "f"));
+    for (size_t i = 0; i < countof(math_functions); i++)
+        if (str_among(name, math_functions[i][1]) || str_among(plain, math_functions[i][1]))
+            return true;
+    return false;
+}
+
 static bool is_needed(const Unit *unit, const Header *header) {
     // These two are namespaces, and too common as parts of words.
     if (header->needed_by && str_among(str_from(header->needed_by), "cub cuda"))
@@ -162,6 +170,7 @@ static void write_cub_parts(const Unit *unit, Text *text) {
 // The headers of cuBLAS and cuFFT are for the host, but kernels use the types that they bring.
 static void write_library_types(const Unit *unit, Text *text) {
     bool cublas = includes(unit, "cublas");
+    if (cublas && unit_mentions(unit, "bfloat16")) text_add_lines(text, "#include <cuda_bf16.h>");
     if (cublas && (unit_uses(unit, "half") || unit_mentions(unit, "__half half2")))
         text_add_lines(text, "#include <cuda_fp16.h>");
     if ((cublas || includes(unit, "cufft")) && unit_mentions(unit, "Complex cufft"))

@@ -5,6 +5,9 @@
 #include "compile/toolchain.h"
 #include "emit/unit.h"
 
+// Those whose headers the host compiler cannot read, or finds empty.
+#define DEVICE_NAMESPACES "cub cg cooperative_groups wmma nvcuda"
+
 // Writes the includes for the host compiler or nvcc. Those that change only with the toolchain go
 // to the input's header, and the rest to its code.
 void headers_write_host(const Unit *unit, const Toolchain *tools, Text *text);
@@ -16,3 +19,5 @@ bool headers_are_stable(const Toolchain *tools, Str name);
 bool headers_are_for_host(Str name);
 // The library in use that only nvcc can compile, such as "Thrust", or NULL.
 const char *headers_need_nvcc(const Unit *unit);
+// Whether it is a function of the C library that device code has too, such as sqrtf.
+bool headers_have_math_function(Str name);

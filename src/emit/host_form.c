@@ -1,5 +1,6 @@
 // Items for the host compiler. A kernel becomes a stub with the same signature, so that C++ itself
 // picks overloads, deduces templates and converts arguments; device code loses its body.
+#include "emit/headers.h"
 #include "emit/rewriter.h"
 
 #include <ctype.h>
@@ -21,7 +22,7 @@ static bool begins_operand(const Token *at) {
     return token_among(at, ":: (") && !follows_operand;
 }
 
-// kernel<<<shape>>>(arguments) becomes (configure(shape), kernel(arguments)).
+// kernel<<<shape>>>(arguments) becomes (configure(shape), kernel(arguments), cudacell_launched()).
 static void rewrite_launch(Rewriter *rewriter, const Token *open, size_t callee_start) {
     TokenVec callee = {0};
     for (size_t i = callee_start; i < rewriter->out.len; i++)
@@ -34,7 +35,7 @@ static void rewrite_launch(Rewriter *rewriter, const Token *open, size_t callee_
     vec_each (token, &callee)
         vec_push(&rewriter->out, *token);
     rewrite_host_code(rewriter, (Tokens){arguments, token_skip(arguments)}, false);
-    rewriter_add(rewriter, token_closer(arguments), ")");
+    rewriter_add(rewriter, token_closer(arguments), ", cudacell_launched())");
     vec_free(&callee);
 }
 
@@ -147,7 +148,7 @@ static void copy_head(Rewriter *rewriter, const Declaration *function, const cha
 static void rewrite_device_function(Rewriter *rewriter, const Declaration *function) {
     const Token *body = function->declarator->body;
     if (tokens_find((Tokens){function->tokens.begin, body ? body : function->tokens.end},
-                    "cooperative_groups cg cub nvcuda wmma"))
+                    DEVICE_NAMESPACES))
         return;
     bool constructs = declaration_is_constructor(function),
          destroys = declaration_is_destructor(function);
@@ -232,6 +233,8 @@ void rewrite_for_host(Rewriter *rewriter) {
         rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
     else if (item->kind == ITEM_DEVICE_VARIABLE && splits)
         rewrite_device_variable(rewriter);
+    else if (item->kind == ITEM_DEVICE_VARIABLE && !item->is_forward)
+        rewriter_copy_without(rewriter, item->tokens, "static inline");
     else if (item->kind == ITEM_GLOBAL ||
              (item->kind == ITEM_CONSTANT && !item_specifies(item, SPECIFIES_SHARED)))
         rewrite_global(rewriter);

@@ -62,21 +62,10 @@ Str names_qualified(Arena *arena, const Item *item, const Unit *unit) {
                         STR_ARG(path.len ? item->name : own_names_spell(unit, item->name)));
 }
 
-Str names_address(Arena *arena, const Item *variable, const Unit *unit) {
-    return arena_printf(arena, "&%s", names_qualified(arena, variable, unit).data);
-}
-
-Str names_variable_symbol(Arena *arena, const Item *variable, const Unit *unit) {
-    Str path = names_qualified(arena, variable, unit);
-    bool has_c_linkage = false;
-    for (const Scope *scope = variable->scope; scope; scope = scope->outer)
-        has_c_linkage |= !scope->name.len;
-    if (!str_contains(path, ":")) return path;
-    if (has_c_linkage) return variable->name;
-    Str symbol = str_from("_ZN");
-    for (; path.len; path = str_slice(path, 1, path.len)) {
-        Str part = str_cut(&path, ':');
-        symbol = arena_printf(arena, "%s%zu%.*s", symbol.data, part.len, STR_ARG(part));
-    }
-    return arena_printf(arena, "%sE", symbol.data);
+Str names_spell(Arena *arena, Str symbol) {
+    Buf spelled = {0};
+    symbol_spell(&spelled, symbol);
+    Str kept = arena_str(arena, buf_str(&spelled));
+    buf_free(&spelled);
+    return kept;
 }

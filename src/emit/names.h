@@ -1,4 +1,4 @@
-// The expressions by which NVRTC is asked for the symbols of kernels and device variables.
+// The expressions by which NVRTC is asked for the symbols of kernels.
 #pragma once
 
 #include "emit/unit.h"
@@ -16,6 +16,5 @@ KernelSpelling names_read_stub(Arena *arena, Str symbol);
 // Picks it from among its overloads.
 Str names_overload(Arena *arena, const KernelSpelling *kernel);
 Str names_qualified(Arena *arena, const Item *item, const Unit *unit);
-Str names_address(Arena *arena, const Item *variable, const Unit *unit);
-// NVRTC gives no name for a reference or a managed variable, so these are mangled here.
-Str names_variable_symbol(Arena *arena, const Item *variable, const Unit *unit);
+// As symbol_spell gives it.
+Str names_spell(Arena *arena, Str symbol);

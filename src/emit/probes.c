@@ -1,6 +1,7 @@
 #include "emit/probes.h"
 
 #include "emit/headers.h"
+#include "emit/own_names.h"
 
 void emit_macro_probe(const Includes *includes, const Toolchain *tools, CompilerInput *input) {
     buf_puts(&input->code, "#include <cuda_runtime.h>\n#include <cudacell/program.h>\n");
@@ -42,4 +43,21 @@ void emit_predefined_probe(Target target, const Options *options, Buf *out) {
                    (int)name.len);
     buf_puts(out, "}\n");
     free(names);
+}
+
+void emit_value_probe(const Unit *unit, const Item *constant, CompilerInput *input) {
+    Str name = arena_printf(unit->arena, "%.*s%.*s", STR_ARG(item_path(constant)),
+                            STR_ARG(constant->name));
+    buf_printf(&input->code, "extern const long double " ABI_CONSTANT "%lx = %.*s;\n", constant->id,
+               STR_ARG(own_names_apply_to_text(unit, name)));
+}
+
+void emit_name_probe(const Includes *includes, Str name, bool uses_std, CompilerInput *input) {
+    buf_puts(&input->header, "#include <cudacell/notebook.h>\n");
+    vec_each (include, includes)
+        if (headers_are_for_host(include->name.text))
+            buf_printf(&input->header, "%s#include <%s>\n", include->macros.data,
+                       include->name.text.data);
+    buf_printf(&input->code, "%svoid cudacell_probe() { (void)%.*s; }\n",
+               uses_std ? "using namespace std;\n" : "", STR_ARG(name));
 }

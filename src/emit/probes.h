@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/probe.h"
+#include "emit/unit.h"
 #include "source/preprocess.h"
 
 // Code that leaves the macros of these headers, and of the automatic ones, defined.
@@ -11,3 +12,7 @@ void emit_macro_probe(const Includes *includes, const Toolchain *tools, Compiler
 void emit_test_probe(Str test, Str argument, Buf *out);
 // Code for NVRTC, whose PTX lists the macros that nvcc would predefine.
 void emit_predefined_probe(Target target, const Options *options, Buf *out);
+// Appends the value of the constant, as a long double.
+void emit_value_probe(const Unit *unit, const Item *constant, CompilerInput *input);
+// Code that fails with an undeclared name, unless one of the host's headers declares `name`.
+void emit_name_probe(const Includes *includes, Str name, bool uses_std, CompilerInput *input);

@@ -52,6 +52,11 @@ void rewriter_copy_type(Rewriter *rewriter, Tokens tokens, const Specifiers *spe
     if (specifiers->class_body && !token_is(specifiers->class_key, "enum")) {
         tokens_append(&rewriter->out, (Tokens){tokens.begin, specifiers->class_body + 1});
         Tokens members = token_inside(specifiers->class_body);
+        bool has_private =
+            token_is(specifiers->class_key, "class") || tokens_find(members, "private protected");
+        if (has_private && specifiers->class_name &&
+            (rewriter->kind == FORM_HOST || rewriter->kind == FORM_DEVICE))
+            rewriter_add(rewriter, specifiers->class_body, "friend struct ::" ABI_LAYOUTS ";");
         while (members.begin < members.end)
             members.begin = copy_member(rewriter, members, specifiers->class_name);
         tokens.begin = members.end;
@@ -64,9 +69,7 @@ void rewriter_add_model(Rewriter *rewriter) {
     const Declarator *declarator = &item->declarator;
     bool deduced = declarator->initializer && item_type_is_deduced(item);
     rewriter_add(rewriter, item->tokens.begin, "%s",
-                 !deduced                        ? "typedef"
-                 : rewriter->kind == FORM_DEVICE ? "static __device__"
-                                                 : "__attribute__((unused)) static");
+                 deduced ? "__attribute__((unused)) static" : "typedef");
     rewriter_copy_without(
         rewriter, (Tokens){item->tokens.begin, declarator->full_name.begin},
         "static extern inline __device__ __constant__ __managed__ alignas __align__");

@@ -2,6 +2,7 @@
 
 #include "emit/own_names.h"
 #include "emit/routines.h"
+#include "emit/shared_memory.h"
 #include "emit/tokens.h"
 
 void unit_free(Unit *unit) {
@@ -11,6 +12,7 @@ void unit_free(Unit *unit) {
     vec_free(&unit->includes);
     vec_free(&unit->namespaces);
     map_free(&unit->own_names);
+    map_free(&unit->folded);
     vec_free(&unit->variables);
     vec_free(&unit->made_anew);
     map_free(&unit->run.releasing);
@@ -44,28 +46,41 @@ static Tokens as_constexpr(const Unit *unit, Tokens constant) {
     return tokens_freeze(&out, unit->arena);
 }
 
+static Tokens with_value(const Unit *unit, const Item *constant, Tokens tokens,
+                         const char *literal) {
+    const Token *opener = constant->declarator.initializer, *at = tokens.begin;
+    while (at < tokens.end && !token_is_copy_of(at, opener))
+        at++;
+    TokenVec out = {0};
+    tokens_append(&out, (Tokens){tokens.begin, at});
+    tokens_add_generated(&out, unit->arena, opener, "=");
+    if (item_specifies(constant, SPECIFIES_AUTO)) {
+        tokens_add_generated(&out, unit->arena, opener, "(decltype(");
+        tokens_append(&out, token_is(opener, "=")
+                                ? (Tokens){opener + 1, constant->declarator.tokens.end}
+                                : token_inside(opener));
+        tokens_add_generated(&out, unit->arena, opener, "))");
+    }
+    tokens_add_generated(&out, unit->arena, opener, "%s;", literal);
+    return tokens_freeze(&out, unit->arena);
+}
+
 static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry) {
     Item *item = entry->item;
-    Tokens tokens = entry->kind == ENTRY_PROTOTYPE   ? form_prototype(item, unit->form)
-                    : entry->kind == ENTRY_REFERENCE ? form_device_reference(item)
-                                                     : item_form(item, unit->form)->tokens;
+    Tokens tokens = entry->kind == ENTRY_PROTOTYPE ? form_prototype(item, unit->form)
+                                                   : item_form(item, unit->form)->tokens;
     if (tokens.begin == tokens.end) return;
     text->id = unit->is_program && item->tokens.begin->source == unit->cell ? 0 : item->id;
     if (item->age == unit->age && form_guesses_constant(item)) tokens = as_constexpr(unit, tokens);
+    const char *literal = item->kind == ITEM_CONSTANT ? map_get(&unit->folded, item->key) : NULL;
+    if (literal) tokens = with_value(unit, item, tokens, literal);
+    tokens = shared_memory_untype(unit, item, tokens);
     Claim claim = own_names_claim(unit, item);
     if (item->pack) text_add_lines(text, "#pragma pack(push, %u)", item->pack);
     size_t depth = open_scope(text, item->scope);
     text_add_tokens(text, claim.before);
     text_add_tokens(text, own_names_apply(unit, item, tokens));
     text_add_tokens(text, claim.after);
-    // How the worker reaches the copy that nvcc gave this code.
-    if (unit->form == FORM_WHOLE && !unit->is_program && item->kind == ITEM_DEVICE_VARIABLE &&
-        !item->is_forward)
-        text_printf(text,
-                    "extern \"C\" const void *" ABI_COPY_GETTER
-                    "%lx() { return (const void *)&%.*s; }",
-                    item->id,
-                    STR_ARG(item_path(item).len ? item->name : own_names_spell(unit, item->name)));
     while (depth--)
         text_printf(text, "}");
     if (item->pack) text_add_lines(text, "#pragma pack(pop)");

@@ -7,7 +7,6 @@
 typedef enum {
     ENTRY_DEFINITION,
     ENTRY_PROTOTYPE, // breaks a cycle among definitions from different cells
-    ENTRY_REFERENCE, // a device variable that an earlier module defines
 } EntryKind;
 
 typedef struct {
@@ -56,6 +55,7 @@ typedef struct {
     Map words;              // every word that the code uses
     Includes includes;
     Strs namespaces; // empty definitions of the user's, for using-directives to name
+    Map folded;      // by a constant's key, a literal for its value (engine/folding.h)
     Map own_names;   // of OwnName: those that hide a header's (emit/own_names.h)
 
     VariableViews variables;      // that the routines use

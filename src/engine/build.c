@@ -3,9 +3,13 @@
 #include "engine/build.h"
 
 #include "emit/emit.h"
+#include "emit/layout_probe.h"
 #include "engine/corrections.h"
+#include "engine/device_addresses.h"
+#include "engine/folding.h"
 #include "engine/libraries.h"
 #include "engine/route.h"
+#include "engine/split_checks.h"
 
 #include <stdio.h>
 
@@ -14,6 +18,7 @@ typedef struct {
     const BuildSettings *settings;
     const WorkerContents *loaded;
     Failure *failure;
+    bool with_producers;
 } Attempt;
 
 void job_build_free(JobBuild *built, Compiler *compiler) {
@@ -23,6 +28,7 @@ void job_build_free(JobBuild *built, Compiler *compiler) {
     static_changes_free(&built->statics);
     build_free(compiler, &built->host);
     build_free(compiler, &built->device);
+    build_free(compiler, &built->linked);
     device_code_free(&built->device_code);
     for (Side side = 0; side < SIDE_COUNT; side++)
         plan_free(&built->plans[side]);
@@ -37,9 +43,11 @@ static void collect_diagnostics(JobBuild *built, const Build *build, bool from_d
 static bool start_device_build(JobBuild *built, const BuildSettings *settings, Failure *failure) {
     DeviceCode *code = &built->device_code;
     if (!code->is_needed) return true;
-    if (!plan_check_flaws(&code->plan, failure)) return false;
+    if (!plan_check_flaws(&code->plan, failure) || !folding_apply(&code->plan, settings, failure))
+        return false;
     built->device.input.labels = &settings->compiler->labels;
     emit_for_nvrtc(&code->plan.unit, &built->device.input);
+    emit_layout_probe(&code->plan.unit, &built->plans[SIDE_HOST].unit, &built->device.input);
     return device_build_start(settings->compiler, &built->device, device_code_names(code),
                               settings->options, settings->target, failure);
 }
@@ -58,6 +66,27 @@ static bool runs_nothing(const JobBuild *built) {
     return !unit->is_program && !unit->run.steps.len;
 }
 
+static bool describe_device_code(JobBuild *built, const BuildSettings *settings, Failure *failure) {
+    DeviceCode *code = &built->device_code;
+    RunRequest *request = &built->request;
+    const Build *module = built->device.started ? &built->device : NULL;
+    request->is_from_nvcc = code->is_from_nvcc;
+    if (module) request->module = device_build_image(module);
+    ptx_module_read(&code->ptx, (module ? module : &built->host)->output.ptx);
+    if (!device_code_describe_kernels(code, module, request, failure)) return false;
+    if (module && (built->needs_nvcc = split_compare_layouts(built))) return false;
+    Str ptx = device_code_link(code, &(module ? &code->plan : &built->plans[SIDE_DEVICE])->reach,
+                               request);
+    if (!ptx.len) return true;
+    request->module = (Str){ptx.data, ptx.len + 1};
+    if (!settings->target.is_gpu) return true;
+    buf_add(&built->linked.input.code, ptx);
+    bool ok = assemble(settings->compiler, &built->linked, settings->options, settings->target,
+                       settings->frontend, failure);
+    request->module = built->linked.output.binary;
+    return ok;
+}
+
 static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *settings,
                    Failure *failure) {
     if (!device_build_finish(settings->compiler, &built->device, settings->frontend, failure))
@@ -71,30 +100,36 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
     }
     collect_diagnostics(built, device, true);
     collect_diagnostics(built, &built->host, false);
-    if (!built->host.output.succeeded || (device->started && !device->output.succeeded))
+    const Build *refuser = built->host.output.succeeded ? device : &built->host;
+    if (refuser->started && !refuser->output.succeeded) {
+        if (!diagnostics_first_error(&built->diagnostics) &&
+            str_contains(refuser->output.log, ABI_LAYOUTS))
+            built->needs_nvcc = "a class whose layout could not be checked";
         return false;
+    }
     built->is_compiled = true;
+    if (!split_check_builtins(built, failure)) return false;
     RunRequest *request = &built->request;
     request->is_program = job->kind == JOB_PROGRAM;
     request->binds_lazily = runs_nothing(built);
     request->initializer_bytes = built->object.initializer_bytes;
     return (runs_nothing(built) || libraries_find(&built->object, settings, &built->arena,
                                                   &request->libraries, failure)) &&
-           device_code_describe(&built->device_code, device->started ? device : NULL, request,
-                                failure);
+           describe_device_code(built, settings, failure);
 }
 
 static bool build_split(JobBuild *built, const JobCells *job, const BuildSettings *settings,
                         Failure *failure) {
     Plan *host = &built->plans[SIDE_HOST];
     DeviceCode *code = &built->device_code;
-    plan_host(host, job, FORM_HOST, SIDE_HOST);
+    plan_host(host, job, FORM_HOST, SIDE_HOST, (StrList){0});
     bool in_parallel = device_code_guess_kernels(code, host);
-    device_code_plan(code, host, true);
+    device_code_plan(code, host);
     built->needs_nvcc = plan_needs_nvcc(host);
     if (!built->needs_nvcc && code->is_needed) built->needs_nvcc = plan_needs_nvcc(&code->plan);
     if (built->needs_nvcc || !plan_check_flaws(host, failure)) return false;
     emit_for_host(&host->unit, &settings->compiler->tools, &built->host.input);
+    emit_layout_probe(&host->unit, &host->unit, &built->host.input);
     if (!host_build_start(settings->compiler, &built->host, settings->options, failure))
         return false;
     if ((in_parallel && !start_device_build(built, settings, failure)) ||
@@ -102,7 +137,7 @@ static bool build_split(JobBuild *built, const JobCells *job, const BuildSetting
         return false;
     device_code_list_kernels(code, &built->object);
     if (!in_parallel) {
-        device_code_plan(code, host, true);
+        device_code_plan(code, host);
         if (!start_device_build(built, settings, failure)) return false;
     }
     return finish(built, job, settings, failure);
@@ -114,28 +149,29 @@ static bool build_with_nvcc(JobBuild *built, const JobCells *job, const BuildSet
     if (!settings->compiler->tools.nvcc)
         return failure_set(failure, FAILURE_SETUP,
                            "%s needs nvcc, which was not found; " REMEDY_NVCC, reason);
+    DeviceCode *code = &built->device_code;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        plan_host(&built->plans[side], job, FORM_WHOLE, side,
+                  device_addresses_producers(code, false));
+        if (!folding_apply(&built->plans[side], settings, failure)) return false;
+    }
     Options options;
     options_copy(&options, settings->options);
-    for (Side side = 0; side < SIDE_COUNT; side++)
-        plan_host(&built->plans[side], job, FORM_WHOLE, side);
     emit_for_nvcc(&built->plans[SIDE_HOST].unit, &built->plans[SIDE_DEVICE].unit,
                   &settings->compiler->tools, &built->host.input);
+    emit_instances(device_addresses_producers(code, true), &built->host.input);
     bool launches_on_device = false;
-    vec_each (item, &built->plans[SIDE_DEVICE].reach.items) {
+    vec_each (item, &built->plans[SIDE_DEVICE].reach.items)
         launches_on_device |= item_launches_on_device(*item);
-        if ((*item)->kind == ITEM_DEVICE_VARIABLE && job->kind == JOB_CELL)
-            list_push(&built->arena, &built->request.copied_variables, (*item)->id);
-    }
     options.relocatable |= launches_on_device;
-    if (built->request.copied_variables.len)
-        device_code_plan(&built->device_code, &built->plans[SIDE_HOST], false);
+    code->is_from_nvcc = true;
+    code->is_relocatable = options.relocatable;
     bool ok = !launches_on_device || settings->target.is_gpu || runs_nothing(built) ||
               failure_set(failure, FAILURE_UNSUPPORTED,
                           "dynamic parallelism needs a GPU: the CPU executor cannot launch a "
                           "kernel from a kernel");
     ok = ok && plan_check_flaws(&built->plans[SIDE_HOST], failure) &&
          nvcc_build_start(settings->compiler, &built->host, &options, settings->target, failure) &&
-         start_device_build(built, settings, failure) &&
          finish_host_build(built, settings, failure) && finish(built, job, settings, failure);
     options_free(&options);
     return ok;
@@ -147,6 +183,7 @@ static void restart(JobBuild *built, const Attempt *attempt) {
     built->host.input.labels = &settings->compiler->labels;
     built->device_code = (DeviceCode){.job = attempt->job,
                                       .loaded = &attempt->loaded->device_code,
+                                      .with_producers = attempt->with_producers,
                                       .options_hash = options_hash(settings->options)};
 }
 
@@ -184,6 +221,20 @@ static bool build_by_best_route(JobBuild *built, const Attempt *attempt, bool ma
     return build_by_route(built, attempt, reason);
 }
 
+static bool build_cell(JobBuild *built, Attempt *attempt) {
+    Failure *failure = attempt->failure;
+    if (!build_by_best_route(built, attempt, true)) return false;
+    attempt->with_producers = device_addresses_need_producers(&built->device_code);
+    if (attempt->with_producers && !build_by_best_route(built, attempt, true)) {
+        if (failure->kind && failure->kind != FAILURE_COMPILE) return false;
+        // A producer that no longer compiles must not stop the calls that do not need it.
+        failure_clear(failure);
+        attempt->with_producers = false;
+        if (!build_by_best_route(built, attempt, true)) return false;
+    }
+    return runs_nothing(built) || device_addresses_check(&built->device_code, failure);
+}
+
 // Whether the program names something of the notebook's that it does not define itself. With
 // `declared_only`, only the names of its forward declarations count.
 static bool could_import(const JobCells *job, bool declared_only) {
@@ -204,9 +255,10 @@ static bool could_import(const JobCells *job, bool declared_only) {
 
 bool job_build(JobBuild *built, JobCells *job, const BuildSettings *settings,
                const WorkerContents *loaded, Failure *failure) {
-    Attempt attempt = {job, settings, loaded, failure};
-    if (job->kind == JOB_CELL || !could_import(job, false))
-        return build_by_best_route(built, &attempt, true);
+    Attempt attempt = {job, settings, loaded, failure, false};
+    if (!split_check_launches(job, failure)) return false;
+    if (job->kind == JOB_CELL) return build_cell(built, &attempt);
+    if (!could_import(job, false)) return build_by_best_route(built, &attempt, true);
     // A program is tried alone first, so that a local name which the notebook also has cannot
     // change it.
     if (!could_import(job, true) && build_by_best_route(built, &attempt, false)) return true;

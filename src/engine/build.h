@@ -14,7 +14,7 @@ typedef struct {
 // Empty when zeroed.
 typedef struct {
     RunRequest request; // for the worker, as far as the build decides it
-    Build host, device;
+    Build host, device, linked;
     Plan plans[SIDE_COUNT]; // the second only for nvcc
     DeviceCode device_code;
     ObjectFile object;

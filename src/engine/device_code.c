@@ -1,47 +1,31 @@
 // A kernel's version is a hash of all that it reaches, so an edit to any of that makes it missing
-// from the worker again. A device variable's version covers its declaration and its type.
+// from the worker again.
 #include "engine/device_code.h"
 
 #include "compile/ptx.h"
 #include "emit/names.h"
-
-typedef struct {
-    uint64_t version;
-    unsigned age; // of a variable; 0 for a kernel
-} Known;
+#include "engine/device_addresses.h"
+#include "engine/device_variables.h"
 
 void loaded_device_code_list_variables(const LoadedDeviceCode *loaded, Buf *names) {
-    for (size_t i = 0; i < loaded->versions.cap; i++) {
-        const MapSlot *slot = &loaded->versions.slots[i];
-        if (slot->value && ((const Known *)slot->value)->age)
+    for (size_t i = 0; i < loaded->variables.cap; i++) {
+        const MapSlot *slot = &loaded->variables.slots[i];
+        if (slot->value)
             buf_printf(names, "%s%.*s (back at its initial value)", names->len ? ", " : "",
                        STR_ARG(slot->key));
     }
 }
 
 void loaded_device_code_free(LoadedDeviceCode *loaded) {
-    map_free(&loaded->versions);
+    map_free(&loaded->kernels);
+    map_free(&loaded->variables);
+    map_free(&loaded->functions);
+    map_free(&loaded->in_graphs);
     arena_free(&loaded->arena);
+    *loaded = (LoadedDeviceCode){0};
 }
 
-static bool is_known(const DeviceCode *code, Str key, uint64_t version) {
-    const Known *known = map_get(&code->loaded->versions, key);
-    return known && known->version == version;
-}
-
-// Running its declaration again makes a new variable; including its header again does not.
-static uint64_t variable_version(const DeviceCode *code, Item *variable) {
-    Reach reach = {.notebook = code->job->notebook, .side = SIDE_DEVICE, .form = FORM_LAYOUT};
-    reach_add_item(&reach, variable);
-    const Cell *cell = notebook_cell(reach.notebook, variable->age);
-    uint64_t version =
-        reach_hash(&reach) +
-        (cell && cell->span.source == variable->tokens.begin->source ? variable->age : 0);
-    reach_free(&reach);
-    return version;
-}
-
-static uint64_t kernel_version(const DeviceCode *code, Str expression) {
+uint64_t device_code_version(const DeviceCode *code, Str expression) {
     Reach reach = {.notebook = code->job->notebook,
                    .side = SIDE_DEVICE,
                    .form = FORM_DEVICE,
@@ -49,9 +33,10 @@ static uint64_t kernel_version(const DeviceCode *code, Str expression) {
     reach_add_text(&reach, expression);
     uint64_t version = reach_hash(&reach) + code->options_hash;
     vec_each (item, &reach.items) {
-        if ((*item)->kind != ITEM_DIRECTIVE) version += item_form(*item, FORM_DEVICE)->lines;
+        const Form *form = item_form(*item, FORM_DEVICE);
+        if ((*item)->kind != ITEM_DIRECTIVE) version += form->lines;
         version += (*item)->flaw != NULL;
-        if ((*item)->kind == ITEM_DEVICE_VARIABLE) version += variable_version(code, *item);
+        if (form->tokens.begin < form->tokens.end) version += device_variables_version(code, *item);
     }
     reach_free(&reach);
     return version;
@@ -60,10 +45,17 @@ static uint64_t kernel_version(const DeviceCode *code, Str expression) {
 static void add_kernel(DeviceCode *code, Str expression, Str spelled, const Stub *stub) {
     Buf name = {0};
     hide_generated_names(&name, spelled);
-    uint64_t version = kernel_version(code, expression);
-    vec_push(&code->kernels, (KernelUse){expression, arena_str(&code->arena, buf_str(&name)),
-                                         version, !is_known(code, expression, version), stub});
+    KernelUse kernel = {.expression = expression,
+                        .name = arena_str(&code->arena, buf_str(&name)),
+                        .version = device_code_version(code, expression),
+                        .stub = stub};
     buf_free(&name);
+    const LoadedKernel *known = map_get(&code->loaded->kernels, expression);
+    kernel.is_missing =
+        !known || known->version != kernel.version ||
+        (known->calls_indirectly &&
+         (code->with_producers || known->targets != device_addresses_version(code, code->loaded)));
+    vec_push(&code->kernels, kernel);
 }
 
 // A kernel of that name, and how many functions have it.
@@ -94,15 +86,26 @@ bool device_code_guess_kernels(DeviceCode *code, const Plan *host) {
     return complete;
 }
 
+// `item` is one of the `count` functions with its name, or NULL.
+static Str name_kernel(DeviceCode *code, const KernelSpelling *kernel, const Item *item,
+                       size_t count) {
+    return !kernel->parameters.len && item ? names_qualified(&code->arena, item, &code->plan.unit)
+           : count > 1                     ? names_overload(&code->arena, kernel)
+                                           : kernel->name;
+}
+
+Str device_code_name_kernel(DeviceCode *code, Str symbol) {
+    KernelSpelling kernel = names_read_stub(&code->arena, symbol);
+    size_t count = 0;
+    const Item *item = find_kernel(code, kernel.last_word, &count);
+    return item ? name_kernel(code, &kernel, item, count) : (Str){0};
+}
+
 static void add_stub(DeviceCode *code, const Stub *stub) {
     KernelSpelling kernel = names_read_stub(&code->arena, stub->symbol);
     size_t count = 0;
     const Item *item = find_kernel(code, kernel.last_word, &count);
-    Str expression = !kernel.parameters.len && item
-                         ? names_qualified(&code->arena, item, &code->plan.unit)
-                     : count > 1 ? names_overload(&code->arena, &kernel)
-                                 : kernel.name;
-    add_kernel(code, expression, kernel.name, stub);
+    add_kernel(code, name_kernel(code, &kernel, item, count), kernel.name, stub);
 }
 
 void device_code_list_kernels(DeviceCode *code, const ObjectFile *object) {
@@ -111,25 +114,11 @@ void device_code_list_kernels(DeviceCode *code, const ObjectFile *object) {
         add_stub(code, stub);
 }
 
-static bool is_new_variable(const DeviceCode *code, Item *item) {
-    return item->kind == ITEM_DEVICE_VARIABLE && !item->is_forward &&
-           !is_known(code, item->key, variable_version(code, item));
-}
-
-static bool in_constant_memory(const Item *variable) {
-    return item_specifies(variable, SPECIFIES_CONSTANT_SPACE);
-}
-
-static bool is_read_only(const Item *variable) {
-    return variable->declarator.is_indirect ? variable->declarator.is_const_pointer
-                                            : item_specifies(variable, SPECIFIES_CONST);
-}
-
-void device_code_plan(DeviceCode *code, const Plan *host, bool kernels) {
+void device_code_plan(DeviceCode *code, const Plan *host) {
     Plan *plan = &code->plan;
     plan_free(plan);
     plan_device(plan, code->job);
-    if (kernels) plan_add_own_device_code(plan);
+    plan_add_own_device_code(plan);
     vec_each (kernel, &code->kernels)
         if (kernel->is_missing) reach_add_text(&plan->reach, kernel->expression);
     vec_each (item, &host->reach.items) {
@@ -137,53 +126,21 @@ void device_code_plan(DeviceCode *code, const Plan *host, bool kernels) {
                                  ? notebook_find(code->job->notebook, SIDE_DEVICE, (*item)->name)
                                  : NULL;
         for (size_t i = 0; twins && i < twins->len; i++)
-            if (is_new_variable(code, twins->items[i]))
+            if (device_variable_is_new(code, twins->items[i]))
                 reach_add_item(&plan->reach, twins->items[i]);
     }
+    StrList producers = device_addresses_producers(code, false);
+    vec_each (producer, &producers)
+        reach_add_text(&plan->reach, *producer);
     code->is_needed = plan->reach.items.len > 0;
-    if (!code->is_needed) return;
-    plan_finish(plan);
-    vec_each (entry, &plan->unit.entries) {
-        Item *item = entry->item;
-        if (item->kind == ITEM_DEVICE_VARIABLE && !is_new_variable(code, item) &&
-            !in_constant_memory(item) && !is_read_only(item))
-            entry->kind = ENTRY_REFERENCE;
-    }
-}
-
-static bool has_name_expression(const UnitEntry *entry) {
-    return entry->item->kind == ITEM_DEVICE_VARIABLE && entry->kind == ENTRY_DEFINITION &&
-           !item_specifies(entry->item, SPECIFIES_MANAGED);
+    if (code->is_needed) plan_finish(plan);
 }
 
 StrList device_code_names(DeviceCode *code) {
-    StrList names = {0};
+    StrList names = device_addresses_producers(code, true);
     vec_each (kernel, &code->kernels)
         if (kernel->is_missing) list_push(&code->arena, &names, kernel->expression);
-    vec_each (entry, &code->plan.unit.entries)
-        if (has_name_expression(entry))
-            list_push(&code->arena, &names,
-                      names_address(&code->arena, entry->item, &code->plan.unit));
     return names;
-}
-
-static void describe_variable(DeviceCode *code, const UnitEntry *entry, const Build *module,
-                              RunRequest *request) {
-    Item *item = entry->item;
-    Str lowered =
-        has_name_expression(entry)
-            ? device_build_symbol(module, names_address(&code->arena, item, &code->plan.unit))
-            : names_variable_symbol(&code->arena, item, &code->plan.unit);
-    VariableLink link = {.id = item->id,
-                         .name = item->name,
-                         .lowered = lowered,
-                         .space = in_constant_memory(item)                  ? SPACE_CONSTANT
-                                  : item_specifies(item, SPECIFIES_MANAGED) ? SPACE_MANAGED
-                                                                            : SPACE_DEVICE,
-                         .size = ptx_variable_bytes(module->output.ptx, lowered),
-                         .is_home = is_new_variable(code, item)};
-    if (link.size && (link.is_home || !is_read_only(item)))
-        list_push(&code->arena, &request->variables, link);
 }
 
 static bool check_twin(const KernelUse *kernel, const Build *module, Str lowered,
@@ -201,8 +158,8 @@ static bool check_twin(const KernelUse *kernel, const Build *module, Str lowered
                kernel->name.data, kernel->stub->parameter_bytes, bytes);
 }
 
-bool device_code_describe(DeviceCode *code, const Build *module, RunRequest *request,
-                          Failure *failure) {
+bool device_code_describe_kernels(DeviceCode *code, const Build *module, RunRequest *request,
+                                  Failure *failure) {
     vec_each (kernel, &code->kernels) {
         const Stub *stub = kernel->stub;
         KernelLink link = {.key = kernel->expression,
@@ -213,42 +170,48 @@ bool device_code_describe(DeviceCode *code, const Build *module, RunRequest *req
         if (kernel->is_missing && module) {
             link.lowered = device_build_symbol(module, kernel->expression);
             if (!check_twin(kernel, module, link.lowered, failure)) return false;
+            kernel->symbol = map_get(&code->ptx.by_name, link.lowered);
         }
         list_push(&code->arena, &request->kernels, link);
     }
-    if (!module) return true;
-    request->module = device_build_image(module);
-    vec_each (entry, &code->plan.unit.entries)
-        if (entry->item->kind == ITEM_DEVICE_VARIABLE)
-            describe_variable(code, entry, module, request);
     return true;
 }
 
-static void record(LoadedDeviceCode *loaded, Str key, Known now) {
-    Known *known = map_get(&loaded->versions, key);
-    if (!known)
-        map_put(&loaded->versions, arena_str(&loaded->arena, key),
-                known = arena_alloc(&loaded->arena, sizeof *known));
-    *known = now;
+Str device_code_link(DeviceCode *code, const Reach *reach, RunRequest *request) {
+    // A program is all in one module, and nvcc's code registers its own variables.
+    bool in_notebook = code->job->kind == JOB_CELL;
+    if (!in_notebook && code->is_from_nvcc) return (Str){0};
+    Map elsewhere = {0};
+    device_variables_describe(code, reach, request, &elsewhere);
+    bool has_addresses = code->ptx.calls_indirectly || code->ptx.takes_addresses;
+    LinkedPtx linked = {0};
+    // NVIDIA's linker has made the module of -rdc, and the PTX is only a part of it.
+    request->copies_variables = code->is_relocatable;
+    if (in_notebook && !code->is_relocatable && (elsewhere.used || has_addresses)) {
+        device_addresses_number(code);
+        linked = ptx_link(&code->ptx, &elsewhere, &code->arena);
+    }
+    device_variables_add_patches(code, &linked, request);
+    map_free(&elsewhere);
+    return linked.text;
 }
 
-void device_code_record(const DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes) {
-    vec_each (kernel, &code->kernels)
-        record(loaded, kernel->expression, (Known){kernel->version, 0});
-    vec_each (entry, &code->plan.unit.entries) {
-        Item *item = entry->item;
-        if (!is_new_variable(code, item)) continue;
-        const Known *old = map_get(&loaded->versions, item->key);
-        if (old && old->age == item->age)
-            buf_printf(notes,
-                       "note: '%.*s' starts afresh, as its type or initial value has changed\n",
-                       STR_ARG(item->name));
-        record(loaded, item->key, (Known){variable_version(code, item), item->age});
+void device_code_record(DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes) {
+    vec_each (kernel, &code->kernels) {
+        LoadedKernel *known = map_get(&loaded->kernels, kernel->expression);
+        if (!known)
+            map_put(&loaded->kernels, arena_str(&loaded->arena, kernel->expression),
+                    known = arena_alloc(&loaded->arena, sizeof *known));
+        known->version = kernel->version;
     }
+    device_variables_record(code, loaded, notes);
+    device_addresses_record(code, loaded);
 }
 
 void device_code_free(DeviceCode *code) {
     plan_free(&code->plan);
     vec_free(&code->kernels);
+    vec_free(&code->variables);
+    ptx_module_free(&code->ptx);
     arena_free(&code->arena);
 }

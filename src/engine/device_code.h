@@ -3,11 +3,29 @@
 #pragma once
 
 #include "compile/object.h"
+#include "compile/ptx_link.h"
 #include "engine/plan.h"
 
-// The version of each kernel and device variable that a worker has. Empty when zeroed.
 typedef struct {
-    Map versions;
+    uint64_t version;
+    bool calls_indirectly;
+    uint64_t targets; // if so, the version of what it can reach that way
+} LoadedKernel;
+
+typedef struct {
+    uint64_t version;
+    size_t bytes;
+    unsigned age; // of its declaration
+} LoadedVariable;
+
+// What a worker has. Empty when zeroed.
+typedef struct {
+    Map kernels;       // by expression
+    Map variables;     // by name
+    Map functions;     // whose addresses were taken: the name of the first cell that did
+    StrList producers; // see device_addresses.h
+    Map in_graphs;     // by name, the version that a kernel had when a graph last took it
+    bool is_capturing; // a cell has begun a capture that none has ended
     Arena arena;
 } LoadedDeviceCode;
 
@@ -21,33 +39,54 @@ typedef struct {
     Str name;       // for the user
     uint64_t version;
     bool is_missing;
-    const Stub *stub; // NULL until the host code is compiled
+    const Stub *stub;        // NULL until the host code is compiled
+    const PtxSymbol *symbol; // NULL unless it has been compiled for this job
 } KernelUse;
+
+// One of the notebook's device variables, in the module.
+typedef struct {
+    const PtxSymbol *symbol;
+    const Item *owner; // declares it, or the function that it is a static of
+    Str key;
+    uint64_t id, version;
+    bool is_home;
+} VariableUse;
 
 // Empty when zeroed.
 typedef struct {
     const JobCells *job;
     const LoadedDeviceCode *loaded;
     uint64_t options_hash;
+    bool with_producers; // see device_addresses.h
+    bool is_from_nvcc, is_relocatable;
     Vec(KernelUse) kernels;
     Plan plan;
     bool is_needed;
+    PtxModule ptx;
+    Vec(VariableUse) variables;
     Arena arena;
 } DeviceCode;
+
+// A hash of all the device code that the expression reaches.
+uint64_t device_code_version(const DeviceCode *code, Str expression);
+// The expression for the kernel with this symbol; empty if it is none of the notebook's.
+Str device_code_name_kernel(DeviceCode *code, Str symbol);
 
 // Lists the kernels of a host plan. False if a template or an overload among them leaves it to
 // the host compiler to tell which instances are used.
 bool device_code_guess_kernels(DeviceCode *code, const Plan *host);
 // Lists them from the compiled stubs instead.
 void device_code_list_kernels(DeviceCode *code, const ObjectFile *object);
-// Plans the module. Without `kernels` it has only device variables, for nvcc's code to copy.
-void device_code_plan(DeviceCode *code, const Plan *host, bool kernels);
+// Plans the module for NVRTC.
+void device_code_plan(DeviceCode *code, const Plan *host);
 // The name expressions to ask NVRTC for.
 StrList device_code_names(DeviceCode *code);
-// Adds the module, its kernels and its variables to the worker's request. `module` is NULL when
-// none was built.
-bool device_code_describe(DeviceCode *code, const Build *module, RunRequest *request,
-                          Failure *failure);
+// Adds the kernels to the worker's request. `module` is NVRTC's build, or NULL when there was none.
+bool device_code_describe_kernels(DeviceCode *code, const Build *module, RunRequest *request,
+                                  Failure *failure);
+// Adds the variables of the code's PTX, which was compiled from `reach`, to the request. Returns
+// the PTX joined to earlier modules, or nothing if it is fit to load as it is.
+Str device_code_link(DeviceCode *code, const Reach *reach, RunRequest *request);
 // Records that the worker now has the module. Notes each device variable that lost its value.
-void device_code_record(const DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes);
+void device_code_record(DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes);
 void device_code_free(DeviceCode *code);

@@ -8,6 +8,8 @@
 
 #include "base/file.h"
 #include "engine/advice.h"
+#include "engine/device_addresses.h"
+#include "engine/graphs.h"
 #include "engine/locate.h"
 #include "engine/sanitizer.h"
 #include "notebook/variables.h"
@@ -90,6 +92,9 @@ static void report_ending(const Run *run, const char *object_path) {
     failure->is_plain_exit = ending->failure == FAILURE_EXIT;
     translate(run, &failure->message, &ending->error, object_path);
     if (ending->failure == FAILURE_LINK) advice_explain_link_error(failure);
+    if (ending->failure == FAILURE_CUDA && !ending->error.frames.len)
+        device_addresses_hint(&run->built.device_code, &run->built.plans[SIDE_HOST].reach,
+                              &failure->message);
 }
 
 static void run_object(Run *run, WorkerLink *worker, const char *path) {
@@ -145,8 +150,11 @@ static void run_in_notebook(Run *run) {
     if (run->ending.is_loaded)
         statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
     Buf notes = {0};
-    if (run->ending.is_loaded)
+    if (run->ending.is_loaded) {
         device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
+        graphs_follow(&run->built.device_code, &run->built.plans[SIDE_HOST],
+                      &engine->loaded.device_code, &notes);
+    }
     tell(run, &notes);
     if (run->cells.lasting)
         variables_record(&engine->notebook, run->cells.code, &run->built.plans[SIDE_HOST].unit.run,

@@ -7,6 +7,7 @@
 #include "emit/names.h"
 #include "emit/own_names.h"
 #include "engine/engine_state.h"
+#include "engine/folding.h"
 
 // A kernel's definition, or an expression that names an instance of a template.
 typedef struct {
@@ -71,7 +72,7 @@ static void add_template(Lister *lister, Str name, Str arguments) {
         return;
     }
     bool used = false;
-    const Map *known = &lister->engine->loaded.device_code.versions;
+    const Map *known = &lister->engine->loaded.device_code.kernels;
     for (size_t i = 0; i < known->cap; i++) {
         if (!known->slots[i].value || !is_instance_of(known->slots[i].key, name)) continue;
         add_instance(lister, known->slots[i].key);
@@ -133,7 +134,9 @@ static bool compile(Lister *lister, const Root *roots, size_t count) {
     }
     plan_finish(plan);
     if (plan_needs_nvcc(plan)) return true;
-    if (!plan_check_flaws(plan, failure)) return false;
+    BuildSettings settings =
+        engine_settings(lister->engine, &lister->engine->options, lister->execution->frontend);
+    if (!plan_check_flaws(plan, failure) || !folding_apply(plan, &settings, failure)) return false;
     lister->build.input.labels = &compiler->labels;
     emit_for_nvrtc(&plan->unit, &lister->build.input);
     return device_build_start(compiler, &lister->build, instances, &lister->options, lister->target,

@@ -54,7 +54,7 @@ static void find_own_names(Plan *plan, const Notebook *notebook) {
     }
 }
 
-static void start(Plan *plan, const JobCells *job, FormKind form, Side side) {
+void plan_begin(Plan *plan, const JobCells *job, FormKind form, Side side) {
     *plan = (Plan){.job = job};
     plan->unit = (Unit){.form = form,
                         .is_program = job->kind == JOB_PROGRAM,
@@ -76,7 +76,7 @@ static bool is_in_force(const Plan *plan, const Item *item) {
 }
 
 void plan_device(Plan *plan, const JobCells *job) {
-    start(plan, job, FORM_DEVICE, SIDE_DEVICE);
+    plan_begin(plan, job, FORM_DEVICE, SIDE_DEVICE);
 }
 
 void plan_add_own_device_code(Plan *plan) {
@@ -91,23 +91,37 @@ void plan_add_own_device_code(Plan *plan) {
     }
 }
 
+bool plan_names_device_library(const Plan *plan, const Item *item) {
+    if (tokens_find(item->tokens, DEVICE_NAMESPACES)) return true;
+    Reach reach = {.notebook = plan->job->notebook, .form = FORM_LAYOUT, .skips_unnamed = true};
+    vec_each (word, &item_form((Item *)item, FORM_LAYOUT)->uses)
+        reach_add_definitions(&reach, *word);
+    reach_close(&reach);
+    bool names = false;
+    vec_each (other, &reach.items)
+        names |= (*other)->kind == ITEM_TYPE && !(*other)->specifiers.class_body &&
+                 tokens_find((*other)->tokens, DEVICE_NAMESPACES);
+    reach_free(&reach);
+    return names;
+}
+
 // The cell's own definitions are compiled, used or not, for their errors to show now.
-static bool is_checked_on_host(const Item *item, const Reach *device) {
+static bool is_checked_on_host(const Item *item, const Plan *device) {
     if (item->kind == ITEM_FUNCTION)
         return !item_specifies(item, SPECIFIES_DEVICE) ||
                item_specifies(item, SPECIFIES_HOST | SPECIFIES_GLOBAL);
     if (item->kind != ITEM_TYPE && item->kind != ITEM_CONSTANT) return item->kind != ITEM_INCLUDE;
-    return !map_get(&device->words, item->name) && !item_has_device_code(item) &&
-           !tokens_find(item->tokens, "cub cg cooperative_groups wmma nvcuda");
+    return !map_get(&device->reach.words, item->name) && !item_has_device_code(item) &&
+           !plan_names_device_library(device, item);
 }
 
-void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side) {
+void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrList also) {
     Plan device;
     plan_device(&device, job);
     plan_add_own_device_code(&device);
     reach_close(&device.reach);
 
-    start(plan, job, form, side);
+    plan_begin(plan, job, form, side);
     Unit *unit = &plan->unit;
     plan->reach.variable_item = plan_global_variable;
     unit->run = (Routine){.keeps_variables = !job->repeated, .repeats = job->repeated};
@@ -117,7 +131,7 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side) {
         bool is_root = item->kind == ITEM_INCLUDE
                            ? unit->is_program && (form == FORM_WHOLE ||
                                                   headers_are_for_host(item->tokens.begin->text))
-                           : form == FORM_WHOLE || is_checked_on_host(item, &device.reach);
+                           : form == FORM_WHOLE || is_checked_on_host(item, &device);
         if (!unit->is_program && (item->kind == ITEM_STATEMENT || item->kind == ITEM_VARIABLE))
             add_step(plan, &unit->run, item, &declared);
         else if (is_root && is_in_force(plan, item))
@@ -126,6 +140,8 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side) {
     map_free(&declared);
     plan_free(&device);
 
+    vec_each (text, &also)
+        reach_add_text(&plan->reach, *text);
     if (job->setup) add_part(plan, job->setup, &unit->setup);
     if (job->check) unit->check = item_form(add_part(plan, job->check, NULL), form)->tokens;
     vec_each (value, &job->values)

@@ -1,37 +1,92 @@
+// nvcc takes seconds, so it is spared only the errors that are certain to be the user's own, such
+// as a missing ; or a misspelt name.
 #include "engine/route.h"
+
+#include "emit/headers.h"
+#include "emit/probes.h"
 
 #include <stdio.h>
 
-// Under nvcc each side sees the other's headers.
-static bool may_be_system_name(const JobBuild *refused, const BuildSettings *settings,
-                               const Diagnostic *error) {
+static const Item *find_enclosing(const Plan *plan, const Token *token) {
+    vec_each (item, &plan->reach.items) {
+        for (const Token *at = (*item)->tokens.begin; token && at < (*item)->tokens.end; at++)
+            if (at->source == token->source && at->offset == token->offset) return *item;
+    }
+    return NULL;
+}
+
+static bool has_directive(const Plan *plan, const char *namespaces) {
+    vec_each (item, &plan->reach.items)
+        if ((*item)->kind == ITEM_DIRECTIVE && tokens_find((*item)->tokens, namespaces))
+            return true;
+    return false;
+}
+
+// Device code may name what is the host's, as long as no kernel comes to use it.
+static bool may_leave_unused(const Plan *device, const Token *name) {
+    const Item *user = find_enclosing(device, name);
+    return token_among(name - 1, "sizeof using") ||
+           token_among(name - 2, "sizeof decltype alignof") ||
+           (user && (tokens_find(user->tokens, "__host__ constexpr") ||
+                     item_specifies(user, SPECIFIES_TEMPLATE)));
+}
+
+static bool a_header_declares(const Plan *plan, const BuildSettings *settings, Str name) {
+    Compiler *compiler = settings->compiler;
+    Build build = {.input.labels = &compiler->labels};
+    Diagnostics diagnostics = {0};
+    Failure failure = {0};
+    emit_name_probe(&plan->unit.includes, name, has_directive(plan, "std"), &build.input);
+    bool declares = host_build_start(compiler, &build, settings->options, &failure) &&
+                    host_build_finish(compiler, &build, settings->frontend, &failure);
+    diagnostics_parse(&diagnostics, build.output.log, &build.input, false);
+    vec_each (diagnostic, &diagnostics)
+        declares &= !(diagnostic->causes & CAUSE_UNDECLARED_NAME);
+    diagnostics_free(&diagnostics);
+    failure_clear(&failure);
+    build_free(compiler, &build);
+    return declares;
+}
+
+// Under nvcc each side sees all the headers, and the other's definitions.
+static bool may_be_declared(const JobBuild *refused, const BuildSettings *settings,
+                            const Diagnostic *error) {
+    const Plan *plan = error->from_device ? &refused->device_code.plan : &refused->plans[SIDE_HOST];
+    const JobCells *job = refused->plans[SIDE_HOST].job;
     Str word = error->token->text;
+    if (error->token->kind != TOKEN_WORD) return false;
+    if (notebook_find(job->notebook, SIDE_HOST, word) || map_get(&job->declared, word) ||
+        notebook_variable(job->notebook, word))
+        return error->from_device && may_leave_unused(plan, error->token);
     if (str_starts(word, "__") || str_starts(word, "atomic") ||
-        str_among(word, "sinpi sinpif cospi cospif erfinv erfinvf normcdfinv normcdfinvf"))
+        str_among(word, "sinpi sinpif cospi cospif erfinv erfinvf normcdfinv normcdfinvf") ||
+        has_directive(plan, error->from_device ? "thrust cub" : "thrust " DEVICE_NAMESPACES))
         return true;
-    if (!error->from_device) return false;
-    if (str_ends(word, "_t") || str_contains_any(word, "cuda cufft cublas numeric_limits"))
-        return true;
-    const CompilerQueries *queries = &settings->queries;
-    Failure ignored = {0}; // the cell then fails with the first compiler's error
-    SystemMacro macro =
-        queries->system_macro(queries, word, &refused->plans[SIDE_HOST].unit.includes, &ignored);
-    failure_clear(&ignored);
-    return macro.sides[SIDE_DEVICE].len;
+    bool is_withheld = error->from_device;
+    vec_each (include, &plan->unit.includes) {
+        // Another library may declare more when __CUDACC__ is defined.
+        if (!headers_are_stable(&settings->compiler->tools, include->name.text)) return true;
+        is_withheld |= !str_contains(buf_str(&refused->host.input.header), include->name.text.data);
+    }
+    return is_withheld && a_header_declares(plan, settings, word);
 }
 
 bool route_nvcc_may_accept(const JobBuild *refused, const BuildSettings *settings,
                            const Failure *failure) {
     const Diagnostic *error = diagnostics_first_error(&refused->diagnostics);
+    const Plan *host = &refused->plans[SIDE_HOST];
     if (!settings->compiler->tools.nvcc) return false;
     if (failure->kind || !error)
         return failure->kind == FAILURE_COMPILE && refused->host.output.succeeded &&
                !refused->is_compiled;
     if (error->causes & (CAUSE_SYNTAX | CAUSE_MISSING_FILE | CAUSE_HOST_CALLS_DEVICE)) return false;
-    if (refused->plans[SIDE_HOST].unit.is_program) return true;
+    if (host->unit.is_program) return true;
     if (error->causes & CAUSE_UNDECLARED_NAME)
-        return error->token && may_be_system_name(refused, settings, error);
-    return error->from_device || (error->causes & CAUSE_SPLIT);
+        return error->token && may_be_declared(refused, settings, error);
+    if (error->from_device || (error->causes & CAUSE_SPLIT)) return true;
+    // The host's view of device code is rewritten, and lacks the headers that are for the device.
+    const Item *item = find_enclosing(host, error->token);
+    return item && (item_has_device_code(item) || plan_names_device_library(host, item));
 }
 
 void route_describe_refusal(const JobBuild *refused, const Failure *failure, char *text,

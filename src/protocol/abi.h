@@ -32,7 +32,13 @@
 // The ABI tag of a function's static, followed by the id of its definition in hexadecimal.
 #define ABI_STATIC_TAG "cudacell_in_"
 
-// These are followed by a device variable's id, in hexadecimal: the host's name for it, and the
-// function that gives the address of the copy that nvcc made of it.
+// Followed by a device variable's id, in hexadecimal, this is the host's name for it.
 #define ABI_DEVICE_VARIABLE "cudacell_symbol_"
-#define ABI_COPY_GETTER "cudacell_copy_"
+// Before the name of an `extern __shared__` array (emit/shared_memory.h).
+#define ABI_SHARED_BYTES "cudacell_bytes_"
+
+// Followed by an item's id, the variables that hold a compiler's answers to emit/'s probes.
+#define ABI_LAYOUT "cudacell_layout_"
+#define ABI_CONSTANT "cudacell_constant_"
+// The class in which layouts are worked out, and the file name of that code.
+#define ABI_LAYOUTS "cudacell_layouts"

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     bool succeeded;
     Str log;
-    Str ptx;         // from NVRTC
+    Str ptx;         // from NVRTC or nvcc
     Str binary;      // a shared object, or a cubin; empty for the CPU executor's PTX
     StrList symbols; // one for each of the names, empty where there is no such thing
 } Compiled;

@@ -16,17 +16,10 @@ void symbol_demangle(Buf *out, Str symbol) {
 static size_t replace_generated_name(Buf *out, Str text) {
     enum { LONGEST_INTERNAL_NAME = 100 };
     static const char *const hidden[][2] = {
-        {ABI_OWN_NAME, ""},
-        {ABI_OLDER_VARIABLE, ""},
-        {ABI_OUTER_VARIABLE, ""},
-        {ABI_ARRAY_RECORD, ""},
-        {UNNAMED_NAMESPACE "::", ""},
-        {"__cxx11::", ""},
-        {"[abi:cxx11]", ""},
-        {ABI_RUN "(size_t)::", ""},
-        {ABI_RUN "::", ""},
-        {"cudacell_probe()::", ""},
-        {"cudacell::configure(", "<<<>>>("},
+        {ABI_SHARED_BYTES, ""},   {ABI_OWN_NAME, ""},         {ABI_OLDER_VARIABLE, ""},
+        {ABI_OUTER_VARIABLE, ""}, {ABI_ARRAY_RECORD, ""},     {UNNAMED_NAMESPACE "::", ""},
+        {"__cxx11::", ""},        {"[abi:cxx11]", ""},        {ABI_RUN "(size_t)::", ""},
+        {ABI_RUN "::", ""},       {"cudacell_probe()::", ""}, {"cudacell::configure(", "<<<>>>("},
     };
     // NVIDIA's compilers put static names in a namespace that is named after the file.
     static const char *const ranges[][2] = {
@@ -53,6 +46,13 @@ void hide_generated_names(Buf *out, Str text) {
         if (!replaced) buf_putc(out, *text.data);
         text = str_slice(text, replaced ? replaced : 1, text.len);
     }
+}
+
+void symbol_spell(Buf *out, Str symbol) {
+    Buf spelled = {0};
+    symbol_demangle(&spelled, symbol);
+    hide_generated_names(out, buf_str(&spelled));
+    buf_free(&spelled);
 }
 
 // "void ns::reduce<256>(float const*, int)" becomes "ns::reduce<256>".

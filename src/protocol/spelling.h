@@ -9,3 +9,6 @@ void symbol_demangle(Buf *out, Str symbol);
 void hide_generated_names(Buf *out, Str text);
 // Appends a kernel's name as reports show it: "ns::reduce<256>".
 void kernel_spell(Buf *out, Str symbol);
+// Demangles it, and hides the generated names. All compilers' symbols for a thing are spelled
+// alike.
+void symbol_spell(Buf *out, Str symbol);

@@ -53,6 +53,13 @@ static void code_variable(Codec *codec, VariableLink *variable) {
     codec_bool(codec, &variable->is_home);
 }
 
+static void code_address(Codec *codec, AddressLink *address) {
+    codec_u64(codec, &address->holder);
+    codec_u64(codec, &address->offset);
+    codec_u64(codec, &address->target);
+    codec_u64(codec, &address->addend);
+}
+
 static void code_static(Codec *codec, StaticLink *link) {
     codec_str(codec, &link->symbol);
     codec_str(codec, &link->key);
@@ -67,10 +74,12 @@ static void code_run(Codec *codec, RunRequest *run) {
     codec_u64(codec, &run->initializer_bytes);
     codec_strs(codec, &run->libraries);
     codec_str(codec, &run->module);
+    codec_bool(codec, &run->is_from_nvcc);
+    codec_bool(codec, &run->copies_variables);
     codec_list(codec, &run->kernels, code_kernel);
     codec_list(codec, &run->variables, code_variable);
+    codec_list(codec, &run->addresses, code_address);
     codec_list(codec, &run->statics, code_static);
-    codec_list(codec, &run->copied_variables, codec_u64);
     codec_strs(codec, &run->arguments);
     codec_str(codec, &run->directory);
     codec_strs(codec, &run->environment);

@@ -48,6 +48,12 @@ typedef struct {
     bool is_home; // the variable lives in this module, and not in an earlier one
 } VariableLink;
 
+// An initial value of a variable of the module, which is an address in a variable of another.
+typedef struct {
+    uint64_t holder, offset; // an id, and the place in that variable
+    uint64_t target, addend; // the same for what it points to
+} AddressLink;
+
 // A host object with static or thread storage, or the guard of its initialisation.
 typedef struct {
     Str symbol;
@@ -70,10 +76,13 @@ typedef struct {
     uint64_t initializer_bytes;
     StrList libraries; // to load first
     Str module;        // a cubin or PTX; empty when there is no new device code
+    // The object registers a module by itself, which `module` replaces if it is not empty.
+    bool is_from_nvcc;
+    bool copies_variables; // it cannot point to other modules' variables, and has copies
     List(KernelLink) kernels;
     List(VariableLink) variables;
+    List(AddressLink) addresses;
     List(StaticLink) statics;
-    List(uint64_t) copied_variables; // the ids of those that nvcc gave the object its own copy of
 
     StrList arguments;   // a program's, from its name on
     Str directory;       // empty if the kernel process has none

@@ -1,8 +1,8 @@
 #include "worker/explain.h"
 
 #include "worker/launch.h"
-#include "worker/modules.h"
 #include "worker/services.h"
+#include "worker/symbols.h"
 #include "worker/variables.h"
 
 #include <stdio.h>
@@ -20,7 +20,7 @@ void outcome_set(Outcome *outcome, FailureKind failure, const Frames *frames, co
 
 static void explain_address(Outcome *outcome) {
     const char *verb = outcome->wrote ? "writes" : "reads",
-               *name = modules_variable_at(outcome->address), *pointer = NULL;
+               *name = symbols_name_at(outcome->address), *pointer = NULL;
     char *base = NULL;
     size_t size = 0;
     if (name) {

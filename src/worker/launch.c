@@ -6,6 +6,7 @@
 #include "protocol/spelling.h"
 #include "worker/modules.h"
 #include "worker/services.h"
+#include "worker/symbols.h"
 
 enum { MOST_NESTED_LAUNCHES = 16, RECENT_KERNELS = 4, LONGEST_NAME = 200 };
 
@@ -13,6 +14,7 @@ typedef struct {
     dim3 grid, block;
     size_t shared;
     cudaStream_t stream;
+    bool is_used;
 } Shape;
 
 typedef struct {
@@ -161,25 +163,32 @@ EXPORTED void cudacell_configure(const dim3 *grid, const dim3 *block, size_t sha
                                  cudaStream_t stream) {
     // Left over from launches whose arguments threw.
     if (launches.depth == MOST_NESTED_LAUNCHES) launches.depth = 0;
-    launches.shapes[launches.depth++] = (Shape){*grid, *block, shared, stream};
+    launches.shapes[launches.depth++] = (Shape){*grid, *block, shared, stream, false};
 }
 
 EXPORTED void cudacell_launch(const void *kernel, void **arguments) {
-    if (!launches.depth) {
+    if (!launches.depth || launches.shapes[launches.depth - 1].is_used) {
         const char *name = modules_kernel_name(kernel);
         worker_fail(FAILURE_CUDA, "%1$s is a kernel: launch it as %1$s<<<blocks, threads>>>(...)",
                     name ? name : "this");
     }
-    Shape shape = launches.shapes[--launches.depth];
-    modules_before_launch(shape.stream);
+    launches.shapes[launches.depth - 1].is_used = true;
+    Shape shape = launches.shapes[launches.depth - 1];
+    symbols_before_launch(shape.stream);
     note_launch((Launched){kernel, false}, &shape,
                 runtime.cudaLaunchKernel(kernel, shape.grid, shape.block, arguments, shape.shared,
                                          shape.stream));
 }
 
+EXPORTED void cudacell_launched(void) {
+    if (launches.depth && !launches.shapes[--launches.depth].is_used)
+        worker_fail(FAILURE_CUDA, "the function before <<< is not a kernel: mark it __global__");
+}
+
 cudaError_t launch_for_nvcc(cudaKernel_t kernel, dim3 grid, dim3 block, void **arguments,
                             size_t shared, cudaStream_t stream) {
-    return note_launch((Launched){kernel, true}, &(Shape){grid, block, shared, stream},
+    symbols_before_launch(stream);
+    return note_launch((Launched){kernel, true}, &(Shape){grid, block, shared, stream, true},
                        runtime.__cudaLaunchKernel(kernel, grid, block, arguments, shared, stream));
 }
 

@@ -2,6 +2,7 @@ subdir('data')
 subdir('measure')
 
 worker_sources = data_sources + measure_sources + files(
+  'attributes.c',
   'console.c',
   'ending.c',
   'explain.c',
@@ -13,6 +14,7 @@ worker_sources = data_sources + measure_sources + files(
   'run.c',
   'runtime.c',
   'statics.c',
+  'symbols.c',
   'value.c',
   'variables.c',
 )

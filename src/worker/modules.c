@@ -1,19 +1,15 @@
-// Each module has its own globals. One that needs an earlier module's __device__ or __managed__
-// variable holds a pointer to it. A __constant__ must stay in constant memory to keep its speed, so
-// there it holds a copy, which follows every write.
+// An object from nvcc registers its module by calling the runtime. It calls the stand-ins here
+// instead, which give the runtime the module as it was joined to the earlier ones.
 #include "worker/modules.h"
 
 #include "base/alloc.h"
 #include "base/map.h"
 #include "protocol/abi.h"
-#include "worker/measure/managed.h"
+#include "worker/attributes.h"
+#include "worker/services.h"
+#include "worker/symbols.h"
 
-#include <dlfcn.h>
-#include <sys/mman.h>
-
-typedef struct {
-    size_t live_kernels;
-} Module;
+#define CANNOT_LOAD "the device code cannot be loaded: %s (%s)"
 
 typedef struct {
     const void *stub;
@@ -21,20 +17,11 @@ typedef struct {
     const char *name;
 } Kernel;
 
+// A kernel of the module being registered.
 typedef struct {
-    Module *module;
-    void *shadow;
-    bool pointed; // its pointer has been set
-} Mirror;
-
-typedef struct {
-    uint64_t id;
-    const char *name;
-    bool is_constant, is_managed;
-    size_t size;
-    void *host; // what host code names: a shadow that stands for it, or the managed memory itself
-    Vec(Mirror) mirrors;
-} Symbol;
+    const void *stub, *replaced;
+    Str symbol;
+} Arrival;
 
 // What __cudaRegisterFatBinary expects. It takes a bare cubin as well as a fat binary.
 typedef struct {
@@ -43,9 +30,12 @@ typedef struct {
 } Wrapper;
 
 static struct {
-    Map kernels; // by key
-    Map symbols; // by id
-    bool address_taken;
+    Map kernels;               // by key
+    const RunRequest *request; // the latest
+    // Of the module being registered.
+    Module *module;
+    Vec(Arrival) arrivals;
+    Map own_names; // by a variable's symbol, what nvcc's host code knows it by
 } registry;
 
 static const void *find_kernel(Str key) {
@@ -53,167 +43,163 @@ static const void *find_kernel(Str key) {
     return kernel ? kernel->stub : NULL;
 }
 
-static Str id_key(const uint64_t *id) {
-    return (Str){(const char *)id, sizeof *id};
-}
-
-static Symbol *find_symbol(uint64_t id) {
-    return map_get(&registry.symbols, id_key(&id));
-}
-
 // The runtime reads names and images when it first needs them, so it is given copies that last.
-static void register_kernel(void **handle, Module *module, const KernelLink *link,
-                            const void *stub) {
+static void **begin_module(void *wrapper) {
+    enum { WRAPPER_MAGIC = 0x466243b1 };
+    Str image = registry.request->module;
+    if (image.len) {
+        wrapper = alloc_zeroed(sizeof(Wrapper));
+        *(Wrapper *)wrapper = (Wrapper){WRAPPER_MAGIC, 1, str_copy(image), NULL};
+    }
+    registry.module = alloc_zeroed(sizeof *registry.module);
+    return registry.module->handle = runtime.__cudaRegisterFatBinary(wrapper);
+}
+
+static void register_kernel(const KernelLink *link, const void *stub) {
     Kernel *kernel = map_get(&registry.kernels, link->key);
     if (kernel)
         kernel->module->live_kernels--;
     else
         map_put(&registry.kernels, str_from(str_copy(link->key)),
                 kernel = alloc_zeroed(sizeof *kernel));
-    *kernel = (Kernel){stub, module, kernel->name ? kernel->name : str_copy(link->name)};
-    module->live_kernels++;
+    vec_push(&registry.arrivals, (Arrival){stub, kernel->stub, link->lowered});
+    *kernel = (Kernel){stub, registry.module, kernel->name ? kernel->name : str_copy(link->name)};
+    registry.module->live_kernels++;
     const char *lowered = str_copy(link->lowered);
-    runtime.__cudaRegisterFunction(handle, stub, lowered, lowered, -1, NULL, NULL, NULL, NULL,
-                                   NULL);
+    runtime.__cudaRegisterFunction(registry.module->handle, stub, lowered, lowered, -1, NULL, NULL,
+                                   NULL, NULL, NULL);
 }
 
-static Symbol *register_home(void **handle, const VariableLink *link, bool readable) {
-    Symbol *symbol = alloc_zeroed(sizeof *symbol);
-    *symbol = (Symbol){.id = link->id,
-                       .name = str_copy(link->name),
-                       .is_constant = link->space == SPACE_CONSTANT,
-                       .is_managed = link->space == SPACE_MANAGED,
-                       .size = link->size};
-    map_put(&registry.symbols, id_key(&symbol->id), symbol);
-    const char *lowered = str_copy(link->lowered);
-    if (symbol->is_managed) {
-        managed_note_variable();
-        runtime.__cudaRegisterManagedVar(handle, &symbol->host, lowered, lowered, 0, symbol->size,
-                                         0, 0);
-        return symbol;
-    }
-    // Under nvcc a host read of the variable gives a silent zero. In a notebook it is a fault.
-    symbol->host = mmap(NULL, symbol->size, readable ? PROT_READ | PROT_WRITE : PROT_NONE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    runtime.__cudaRegisterVar(handle, symbol->host, lowered, lowered, 0, symbol->size,
-                              symbol->is_constant, 0);
-    return symbol;
-}
-
-static void register_mirror(void **handle, Module *module, const VariableLink *link) {
-    Symbol *symbol = find_symbol(link->id);
-    if (!symbol) return;
-    vec_push(&symbol->mirrors, (Mirror){module, alloc_zeroed(1), false});
-    const char *lowered = str_copy(link->lowered);
-    runtime.__cudaRegisterVar(handle, vec_last(&symbol->mirrors).shadow, lowered, lowered, 0,
-                              link->size, true, 0);
-}
-
-static void register_module(const RunRequest *request, const Loaded *object) {
-    enum { WRAPPER_MAGIC = 0x466243b1 };
-    Wrapper *wrapper = alloc_zeroed(sizeof *wrapper);
-    *wrapper = (Wrapper){WRAPPER_MAGIC, 1, str_copy(request->module), NULL};
-    void **handle = runtime.__cudaRegisterFatBinary(wrapper);
-    Module *module = alloc_zeroed(sizeof *module);
-    bool has_managed = false;
-    vec_each (link, &request->kernels)
-        if (link->lowered.len)
-            register_kernel(handle, module, link, (char *)object->map->l_addr + link->address);
-    vec_each (link, &request->variables) {
-        if (link->is_home)
-            has_managed |= register_home(handle, link, request->is_program)->is_managed;
-        else
-            register_mirror(handle, module, link);
-    }
-    runtime.__cudaRegisterFatBinaryEnd(handle);
-    if (has_managed) runtime.__cudaInitModule(handle);
-}
-
-static cudaError_t device_address(const Symbol *symbol, void **address) {
-    *address = symbol->host;
-    return symbol->is_managed ? cudaSuccess : runtime.cudaGetSymbolAddress(address, symbol->host);
-}
-
-// `stream` is NULL to wait for the copies.
-static cudaError_t refresh_symbol(Symbol *symbol, const cudaStream_t *stream) {
-    cudaError_t error = cudaSuccess;
-    size_t kept = 0;
-    vec_each (mirror, &symbol->mirrors) {
-        if (!mirror->module->live_kernels) continue;
-        void *address = NULL;
-        if (!error && !mirror->pointed) error = device_address(symbol, &address);
-        if (!error && symbol->is_constant)
-            error =
-                runtime.cudaMemcpyToSymbolAsync(mirror->shadow, address, symbol->size, 0,
-                                                cudaMemcpyDeviceToDevice, stream ? *stream : NULL);
-        else if (!error && !mirror->pointed)
-            error = runtime.cudaMemcpyToSymbol(mirror->shadow, (void *)&address, sizeof address, 0,
-                                               cudaMemcpyHostToDevice);
-        mirror->pointed = !error && !symbol->is_constant;
-        symbol->mirrors.items[kept++] = *mirror;
-    }
-    symbol->mirrors.len = kept;
-    return error;
-}
-
-#define each_symbol(symbol)                                                                        \
-    for (MapSlot *slot = registry.symbols.slots;                                                   \
-         slot && slot < registry.symbols.slots + registry.symbols.cap; slot++)                     \
-        for (Symbol *symbol = slot->value; symbol; symbol = NULL)
-
-// Brings each module's view of the others' variables up to date.
-static cudaError_t refresh_all(void) {
-    cudaError_t error = cudaSuccess;
-    bool copied = false;
-    each_symbol (symbol) {
-        if (!error) error = refresh_symbol(symbol, NULL);
-        copied |= symbol->mirrors.len > 0;
-    }
-    return error || !copied ? error : runtime.cudaDeviceSynchronize();
+static cudaError_t end_module(void) {
+    const RunRequest *request = registry.request;
+    vec_each (link, &request->variables)
+        symbols_register(request, registry.module, link,
+                         map_get(&registry.own_names, link->lowered));
+    map_free(&registry.own_names);
+    runtime.__cudaRegisterFatBinaryEnd(registry.module->handle);
+    vec_each (kernel, &registry.arrivals)
+        if (!request->is_program) attributes_follow(kernel->stub, kernel->symbol, kernel->replaced);
+    registry.arrivals.len = 0;
+    return symbols_connect(request, registry.module);
 }
 
 bool modules_register(const RunRequest *request, const Loaded *object, Buf *why) {
-    if (request->module.len) register_module(request, object);
+    registry.request = request;
+    cudaError_t error;
+    if (request->module.len && !request->is_from_nvcc) {
+        begin_module(NULL);
+        vec_each (link, &request->kernels)
+            if (link->lowered.len)
+                register_kernel(link, (char *)object->map->l_addr + link->address);
+        error = end_module();
+    } else {
+        error = symbols_connect(request, NULL);
+    }
     vec_each (link, &request->kernels)
         *(const void **)(object->map->l_addr + link->slot) = find_kernel(link->key);
-    cudaError_t error = refresh_all();
     if (error)
-        buf_printf(why, "the device code cannot be loaded: %s (%s)",
-                   runtime.cudaGetErrorString(error), runtime.cudaGetErrorName(error));
+        buf_printf(why, CANNOT_LOAD, runtime.cudaGetErrorString(error),
+                   runtime.cudaGetErrorName(error));
     return !error;
 }
 
-void *modules_resolve(const RunRequest *request, const char *name) {
-    if (str_starts(str_from(name), ABI_DEVICE_VARIABLE)) {
-        const Symbol *variable =
-            find_symbol(strtoull(name + strlen(ABI_DEVICE_VARIABLE), NULL, 16));
-        return variable ? variable->host : NULL;
+static void nvcc_register_kernel(void **handle, const void *stub, const char *function,
+                                 const char *name, int thread_limit) {
+    runtime.__cudaRegisterFunction(handle, stub, function, name, thread_limit, NULL, NULL, NULL,
+                                   NULL, NULL);
+    vec_push(&registry.arrivals, (Arrival){stub, NULL, str_from(name)});
+    registry.module->live_kernels++;
+}
+
+// Whether it is one of the notebook's, which are registered when the module ends.
+static bool holds_back(const char *name, void *own) {
+    vec_each (link, &registry.request->variables) {
+        if (!str_is(link->lowered, name)) continue;
+        map_put(&registry.own_names, link->lowered, own);
+        return true;
     }
-    vec_each (link, &request->kernels)
-        if (str_is(link->symbol, name)) return (void *)find_kernel(link->key);
+    return false;
+}
+
+static void nvcc_register_variable(void **handle, void *shadow, const char *variable,
+                                   const char *name, int external, size_t size, int constant,
+                                   int global) {
+    if (!holds_back(name, shadow))
+        runtime.__cudaRegisterVar(handle, shadow, variable, name, external, size, constant, global);
+}
+
+static void nvcc_register_managed(void **handle, void **address, const char *variable,
+                                  const char *name, int external, size_t size, int constant,
+                                  int global) {
+    if (!holds_back(name, (void *)address))
+        runtime.__cudaRegisterManagedVar(handle, address, variable, name, external, size, constant,
+                                         global);
+}
+
+static void nvcc_end_module(void **handle) {
+    (void)handle;
+    cudaError_t error = end_module();
+    if (error)
+        worker_fail(FAILURE_CUDA, CANNOT_LOAD, runtime.cudaGetErrorString(error),
+                    runtime.cudaGetErrorName(error));
+}
+
+static cudaError_t reset_device(void) {
+    cudaError_t error = runtime.cudaDeviceReset();
+    attributes_forget();
+    return error ? error : symbols_restore();
+}
+
+typedef struct {
+    const char *name;
+    void *function;
+} StandIn;
+
+static const StandIn for_registering[] = {
+    {"__cudaRegisterFatBinary", (void *)begin_module},
+    {"__cudaRegisterFunction", (void *)nvcc_register_kernel},
+    {"__cudaRegisterVar", (void *)nvcc_register_variable},
+    {"__cudaRegisterManagedVar", (void *)nvcc_register_managed},
+    {"__cudaRegisterFatBinaryEnd", (void *)nvcc_end_module},
+};
+
+static const StandIn for_running[] = {
+    {"cudaMemcpyToSymbol", (void *)symbols_copy_to},
+    {"cudaMemcpyToSymbolAsync", (void *)symbols_copy_to_async},
+    {"cudaMemcpyFromSymbol", (void *)symbols_copy_from},
+    {"cudaMemcpyFromSymbolAsync", (void *)symbols_copy_from_async},
+    {"cudaGetSymbolAddress", (void *)symbols_address},
+    {"cudaGetSymbolSize", (void *)symbols_size},
+    {"cudaFuncSetAttribute", (void *)attributes_set},
+    {"cudaFuncSetCacheConfig", (void *)attributes_set_cache},
+    {"cudaDeviceReset", (void *)reset_device},
+};
+
+static void *find_stand_in(const StandIn *table, size_t count, Str name) {
+    for (size_t i = 0; i < count; i++)
+        if (str_is(name, table[i].name)) return table[i].function;
     return NULL;
 }
 
-void modules_before_launch(cudaStream_t stream) {
-    if (!registry.address_taken) return;
-    each_symbol (symbol)
-        refresh_symbol(symbol, &stream);
+void *modules_stand_in(const char *name) {
+    const RunRequest *request = registry.request;
+    // A program has no other modules to be joined to.
+    if (request->is_program) return NULL;
+    Str plain = str_from(name);
+    // These use each thread's own default stream, with which the legacy one synchronises.
+    if (str_ends(plain, "_ptds") || str_ends(plain, "_ptsz")) plain.len -= strlen("_ptds");
+    void *function = request->is_from_nvcc
+                         ? find_stand_in(for_registering, countof(for_registering), plain)
+                         : NULL;
+    return function ? function : find_stand_in(for_running, countof(for_running), plain);
 }
 
-void modules_exchange_copies(const RunRequest *request, const Loaded *object, bool saves) {
-    vec_each (id, &request->copied_variables) {
-        char *getter_name = alloc_printf(ABI_COPY_GETTER "%lx", *id);
-        void *(*getter)(void) = (void *(*)(void))dlsym(object->handle, getter_name);
-        free(getter_name);
-        const Symbol *symbol = find_symbol(*id);
-        if (!symbol || !getter) continue;
-        void *home = NULL, *copy = getter();
-        if (!device_address(symbol, &home) &&
-            (symbol->is_managed || !runtime.cudaGetSymbolAddress(&copy, copy)))
-            runtime.cudaMemcpy(saves ? home : copy, saves ? copy : home, symbol->size,
-                               cudaMemcpyDefault);
-        runtime.cudaDeviceSynchronize();
-    }
+void *modules_resolve(const RunRequest *request, const char *name) {
+    if (str_starts(str_from(name), ABI_DEVICE_VARIABLE))
+        return symbols_host_address(strtoull(name + strlen(ABI_DEVICE_VARIABLE), NULL, 16));
+    vec_each (link, &request->kernels)
+        if (str_is(link->symbol, name)) return (void *)find_kernel(link->key);
+    return NULL;
 }
 
 const char *modules_kernel_name(const void *stub) {
@@ -222,47 +208,4 @@ const char *modules_kernel_name(const void *stub) {
         if (kernel && kernel->stub == stub) return kernel->name;
     }
     return NULL;
-}
-
-static Symbol *symbol_at(const void *host_address) {
-    each_symbol (symbol)
-        if ((uintptr_t)host_address - (uintptr_t)symbol->host < symbol->size) return symbol;
-    return NULL;
-}
-
-const char *modules_variable_at(const void *host_address) {
-    const Symbol *symbol = symbol_at(host_address);
-    return symbol ? symbol->name : NULL;
-}
-
-cudaError_t modules_copy_to_symbol(const void *shadow, const void *from, size_t size, size_t offset,
-                                   enum cudaMemcpyKind kind) {
-    cudaError_t error = runtime.cudaMemcpyToSymbol(shadow, from, size, offset, kind);
-    const Symbol *symbol = symbol_at(shadow);
-    for (size_t i = 0; !error && symbol && symbol->is_constant && i < symbol->mirrors.len; i++)
-        error =
-            runtime.cudaMemcpyToSymbol(symbol->mirrors.items[i].shadow, from, size, offset, kind);
-    return error;
-}
-
-cudaError_t modules_copy_to_symbol_async(const void *shadow, const void *from, size_t size,
-                                         size_t offset, enum cudaMemcpyKind kind,
-                                         cudaStream_t stream) {
-    cudaError_t error = runtime.cudaMemcpyToSymbolAsync(shadow, from, size, offset, kind, stream);
-    Symbol *symbol = symbol_at(shadow);
-    return error || !symbol ? error : refresh_symbol(symbol, &stream);
-}
-
-cudaError_t modules_symbol_address(void **address, const void *shadow) {
-    const Symbol *symbol = symbol_at(shadow);
-    registry.address_taken |= symbol && symbol->is_constant;
-    return runtime.cudaGetSymbolAddress(address, shadow);
-}
-
-cudaError_t modules_reset_device(void) {
-    cudaError_t error = runtime.cudaDeviceReset();
-    each_symbol (symbol)
-        vec_each (mirror, &symbol->mirrors)
-            mirror->pointed = false;
-    return error ? error : refresh_all();
 }

@@ -14,6 +14,7 @@
 #include "worker/modules.h"
 #include "worker/services.h"
 #include "worker/statics.h"
+#include "worker/symbols.h"
 #include "worker/variables.h"
 
 #include <dlfcn.h>
@@ -64,13 +65,9 @@ static const struct {
     {"cudaGetLastError", (void *)launch_get_last_error},
     {"cudaPeekAtLastError", (void *)launch_peek_at_last_error},
     {"__cudaLaunchKernel", (void *)launch_for_nvcc},
-    {"cudaMemcpyToSymbol", (void *)modules_copy_to_symbol},
-    {"cudaMemcpyToSymbolAsync", (void *)modules_copy_to_symbol_async},
-    {"cudaGetSymbolAddress", (void *)modules_symbol_address},
     {"cudaMallocManaged", (void *)managed_allocate},
     {"cudaProfilerStart", (void *)profile_start},
     {"cudaProfilerStop", (void *)profile_stop},
-    {"cudaDeviceReset", (void *)modules_reset_device},
 };
 
 static bool is_in_std(Str mangled) {
@@ -85,6 +82,7 @@ static void *resolve(void *context, const char *symbol, void *own, void **slot) 
     if (own) return is_in_std(str_from(symbol)) ? NULL : own;
     for (size_t i = 0; i < countof(stand_ins); i++)
         if (strcmp(symbol, stand_ins[i].symbol) == 0) return stand_ins[i].function;
+    if ((target = modules_stand_in(symbol))) return target;
     return variables_resolve(symbol, slot);
 }
 
@@ -150,7 +148,7 @@ static Subject find_subject(Run *run) {
 static void execute(void *context) {
     Run *run = context;
     loaded_initialize(&run->object, run->request->initializer_bytes);
-    modules_exchange_copies(run->request, &run->object, false);
+    symbols_exchange_copies(false);
     run->initialized = true;
     Subject subject = find_subject(run);
     if (run->instrument)
@@ -188,8 +186,7 @@ static void run_loaded(Run *run, Ending *ending, Outcome *outcome) {
     ending->is_fatal = explain_ending(outcome, is_program, &ending->warning);
     // A program's destructors may still change the text.
     ending->warning.text = arena_str(&run->arena, ending->warning.text);
-    if (run->initialized && !ending->is_fatal)
-        modules_exchange_copies(run->request, &run->object, true);
+    if (run->initialized && !ending->is_fatal) symbols_exchange_copies(true);
     if (is_program && (!outcome->failure || outcome->exited)) {
         Outcome late = {0};
         if (!guard_call(finalize, run, &late) && !outcome->failure && late.failure) *outcome = late;

@@ -29,7 +29,9 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     X(cudaGetDevice) X(cudaDeviceGetAttribute) X(cudaFuncGetAttributes) X(cudaGetLastError) \
     X(cudaPeekAtLastError) X(cudaGetErrorName) X(cudaGetErrorString) X(cudaMemGetInfo) \
     X(cudaMemcpy) X(cudaMemcpyAsync) X(cudaMemcpyToSymbol) X(cudaMemcpyToSymbolAsync) \
-    X(cudaGetSymbolAddress) X(cudaPointerGetAttributes)
+    X(cudaMemcpyFromSymbol) X(cudaMemcpyFromSymbolAsync) X(cudaGetSymbolSize) \
+    X(cudaGetSymbolAddress) X(cudaPointerGetAttributes) X(cudaFuncSetAttribute) \
+    X(cudaFuncSetCacheConfig)
 // clang-format on
 
 // clang-format off

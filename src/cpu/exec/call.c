@@ -180,6 +180,10 @@ bool call_enter(Warp *warp, const Instr *instr, uint32_t lanes) {
                          "Function pointers and objects with virtual functions must be made in "
                          "device code.",
                          address);
+        if (callee->program != warp->frame->function->program)
+            return fault(warp, instr, first, EXEC_INVALID_PC,
+                         "It called through a pointer that code of another module made. On a GPU, "
+                         "the address of a function is of use only in its own module.");
         uint32_t same = 0;
         each_bit(lane, lanes) {
             if (warp_value(warp, instr->args[0], lane) == address) same |= 1U << lane;

@@ -1,8 +1,8 @@
 // Loading: gives a program's variables their memory and its functions their addresses, and readies
 // a kernel, with all that it can call, when it is first asked for.
 //
-// A function's address is a number in a table for the whole process, so a pointer that one module
-// stored can be called from another.
+// A function's address is a number in a table for the whole process, so that a call can tell a
+// pointer that another module made.
 #include "base/cxx_library.h"
 #include "cpu/exec/machine.h"
 

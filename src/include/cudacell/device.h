@@ -80,6 +80,9 @@ typedef unsigned long uint64_t, uintptr_t, uintmax_t, ulong;
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 
+// Has the right to measure any class.
+struct cudacell_layouts;
+
 namespace std {
 using ::int16_t, ::int32_t, ::int64_t, ::int8_t, ::intptr_t, ::ptrdiff_t, ::size_t;
 using ::uint16_t, ::uint32_t, ::uint64_t, ::uint8_t, ::uintptr_t;

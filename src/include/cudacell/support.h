@@ -7,6 +7,7 @@
 extern "C" {
 void cudacell_configure(const dim3 *grid, const dim3 *block, size_t shared, cudaStream_t stream);
 void cudacell_launch(const void *kernel, void **arguments);
+void cudacell_launched();
 void cudacell_dropped(cudaError_t error, const char *function);
 
 // The worker asks this for the message of an exception that nothing caught.
@@ -22,6 +23,9 @@ __attribute__((used)) inline const char *cudacell_exception_text() {
     }
 }
 }
+
+// Has the right to measure any class.
+struct cudacell_layouts;
 
 namespace cudacell {
 

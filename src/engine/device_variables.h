@@ -1,0 +1,19 @@
+// Which variables of a module are the notebook's, and whether the worker has them already: those
+// with __device__, __constant__ or __managed__, instances of templates, and functions' statics.
+#pragma once
+
+#include "engine/device_code.h"
+
+// Changes when the data of a type that the tokens name does.
+uint64_t device_types_hash(const DeviceCode *code, Tokens tokens);
+// Changes when the item's device variables or statics must start afresh; 0 if it has none.
+uint64_t device_variables_version(const DeviceCode *code, Item *item);
+// Whether it declares a device variable that the worker lacks.
+bool device_variable_is_new(const DeviceCode *code, Item *item);
+// Lists the variables of the code's PTX, which was compiled from `reach`, in the code and in the
+// request. Those that the module must reach by a pointer are added to `elsewhere`, by symbol.
+void device_variables_describe(DeviceCode *code, const Reach *reach, RunRequest *request,
+                               Map *elsewhere);
+void device_variables_add_patches(DeviceCode *code, const LinkedPtx *linked, RunRequest *request);
+// Notes each one that lost its value although its declaration did not run again.
+void device_variables_record(const DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes);

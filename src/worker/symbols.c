@@ -1,0 +1,284 @@
+// A module that needs an earlier module's __device__ or __managed__ variable holds a pointer to it.
+// A __constant__ must stay in constant memory to keep its speed, so there it holds a copy, which
+// follows every write.
+#include "worker/symbols.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+#include "worker/measure/managed.h"
+
+#include <sys/mman.h>
+
+typedef struct {
+    const Module *module;
+    void *shadow;
+    bool pointed; // its pointer has been set
+} Mirror;
+
+typedef struct Symbol Symbol;
+
+// An initial value that is an address in another module's variable.
+typedef struct {
+    const Symbol *target;
+    size_t offset, addend;
+} Address;
+
+struct Symbol {
+    uint64_t id;
+    const char *name;
+    bool is_constant, is_managed;
+    size_t size;
+    void *host; // what host code names: a shadow that stands for it, or the managed memory itself
+    Vec(Mirror) mirrors;
+    Vec(Address) addresses;
+};
+
+// What one of nvcc's objects knows a variable by.
+typedef struct {
+    void *own;
+    Symbol *symbol;
+} Alias;
+
+typedef Vec(Alias) Aliases;
+
+static struct {
+    Map symbols;     // by id
+    Map aliases;     // by shadow
+    Aliases managed; // of the module being registered
+    Aliases copies;  // of the cell that runs
+    bool address_taken;
+} registry;
+
+#define KEY_OF(value) ((Str){(const char *)&(value), sizeof(value)})
+
+#define each_symbol(symbol)                                                                        \
+    for (MapSlot *slot = registry.symbols.slots;                                                   \
+         slot && slot < registry.symbols.slots + registry.symbols.cap; slot++)                     \
+        for (Symbol *symbol = slot->value; symbol; symbol = NULL)
+
+static Symbol *find_symbol(uint64_t id) {
+    return map_get(&registry.symbols, KEY_OF(id));
+}
+
+// The runtime reads names when it first needs them, so it is given copies that last.
+static void tell_runtime(const Module *module, const VariableLink *link, void *shadow) {
+    const char *lowered = str_copy(link->lowered);
+    if (link->space == SPACE_MANAGED)
+        runtime.__cudaRegisterManagedVar(module->handle, shadow, lowered, lowered, 0, link->size, 0,
+                                         0);
+    else
+        runtime.__cudaRegisterVar(module->handle, shadow, lowered, lowered, 0, link->size,
+                                  link->space == SPACE_CONSTANT, 0);
+}
+
+static void register_home(const Module *module, const VariableLink *link, void *own,
+                          bool readable) {
+    Symbol *symbol = alloc_zeroed(sizeof *symbol);
+    *symbol = (Symbol){.id = link->id,
+                       .name = str_copy(link->name),
+                       .is_constant = link->space == SPACE_CONSTANT,
+                       .is_managed = link->space == SPACE_MANAGED,
+                       .size = link->size};
+    map_put(&registry.symbols, KEY_OF(symbol->id), symbol);
+    if (symbol->is_managed) {
+        managed_note_variable();
+        tell_runtime(module, link, (void *)&symbol->host);
+        vec_push(&registry.managed, (Alias){own, symbol});
+        return;
+    }
+    // Under nvcc a host read of the variable gives a silent zero. In a notebook it is a fault.
+    symbol->host = own ? own
+                       : mmap(NULL, symbol->size, readable ? PROT_READ | PROT_WRITE : PROT_NONE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    tell_runtime(module, link, symbol->host);
+}
+
+static void register_mirror(const Module *module, const VariableLink *link, Symbol *symbol,
+                            void *own) {
+    VariableLink mirror = *link;
+    mirror.space = SPACE_CONSTANT;
+    if (!symbol->is_constant) mirror.size = sizeof(void *);
+    vec_push(&symbol->mirrors, (Mirror){module, alloc_zeroed(1), false});
+    tell_runtime(module, &mirror, vec_last(&symbol->mirrors).shadow);
+    if (!own) return;
+    if (symbol->is_managed) {
+        *(void **)own = symbol->host;
+        return;
+    }
+    Alias *alias = alloc_zeroed(sizeof *alias);
+    *alias = (Alias){own, symbol};
+    map_put(&registry.aliases, KEY_OF(alias->own), alias);
+}
+
+void symbols_register(const RunRequest *request, Module *module, const VariableLink *link,
+                      void *own) {
+    Symbol *symbol = link->is_home ? NULL : find_symbol(link->id);
+    if (link->is_home) {
+        register_home(module, link, own, request->is_program);
+    } else if (symbol && request->copies_variables) {
+        if (!own) own = alloc_zeroed(sizeof(void *));
+        tell_runtime(module, link, own);
+        vec_push(&registry.copies, (Alias){own, symbol});
+        if (symbol->is_managed) vec_push(&registry.managed, (Alias){NULL, symbol});
+    } else if (symbol) {
+        register_mirror(module, link, symbol, own);
+    }
+}
+
+static cudaError_t device_address(const Symbol *symbol, void **address) {
+    *address = symbol->host;
+    return symbol->is_managed ? cudaSuccess : runtime.cudaGetSymbolAddress(address, symbol->host);
+}
+
+static cudaError_t write_address(const Symbol *holder, const Address *address) {
+    char *value = NULL;
+    cudaError_t error = device_address(address->target, (void **)&value);
+    value += address->addend;
+    return error ? error
+                 : runtime.cudaMemcpyToSymbol(holder->host, (void *)&value, sizeof value,
+                                              address->offset, cudaMemcpyHostToDevice);
+}
+
+// `stream` is NULL to wait for the copies.
+static cudaError_t refresh_symbol(Symbol *symbol, const cudaStream_t *stream) {
+    cudaError_t error = cudaSuccess;
+    size_t kept = 0;
+    vec_each (mirror, &symbol->mirrors) {
+        if (!mirror->module->live_kernels) continue;
+        void *address = NULL;
+        if (!error && !mirror->pointed) error = device_address(symbol, &address);
+        if (!error && symbol->is_constant)
+            error =
+                runtime.cudaMemcpyToSymbolAsync(mirror->shadow, address, symbol->size, 0,
+                                                cudaMemcpyDeviceToDevice, stream ? *stream : NULL);
+        else if (!error && !mirror->pointed)
+            error = runtime.cudaMemcpyToSymbol(mirror->shadow, (void *)&address, sizeof address, 0,
+                                               cudaMemcpyHostToDevice);
+        mirror->pointed = !error && !symbol->is_constant;
+        symbol->mirrors.items[kept++] = *mirror;
+    }
+    symbol->mirrors.len = kept;
+    return error;
+}
+
+// Brings each module's view of the others' variables up to date.
+static cudaError_t refresh_all(void) {
+    cudaError_t error = cudaSuccess;
+    bool copied = false;
+    each_symbol (symbol) {
+        if (!error) error = refresh_symbol(symbol, NULL);
+        copied |= symbol->mirrors.len > 0 || symbol->addresses.len > 0;
+    }
+    return error || !copied ? error : runtime.cudaDeviceSynchronize();
+}
+
+cudaError_t symbols_connect(const RunRequest *request, const Module *module) {
+    if (!module) {
+        registry.copies.len = 0;
+        return refresh_all();
+    }
+    if (registry.managed.len) runtime.__cudaInitModule(module->handle);
+    vec_each (alias, &registry.managed)
+        if (alias->own) *(void **)alias->own = alias->symbol->host;
+    registry.managed.len = 0;
+    cudaError_t error = cudaSuccess;
+    vec_each (link, &request->addresses) {
+        Symbol *holder = find_symbol(link->holder), *target = find_symbol(link->target);
+        if (error || !holder || !target) continue;
+        vec_push(&holder->addresses, (Address){target, link->offset, link->addend});
+        error = write_address(holder, &vec_last(&holder->addresses));
+    }
+    return error ? error : refresh_all();
+}
+
+void symbols_before_launch(cudaStream_t stream) {
+    if (!registry.address_taken) return;
+    each_symbol (symbol)
+        refresh_symbol(symbol, &stream);
+}
+
+void symbols_exchange_copies(bool saves) {
+    vec_each (alias, &registry.copies) {
+        const Symbol *symbol = alias->symbol;
+        void *home = NULL, *copy = symbol->is_managed ? *(void **)alias->own : NULL;
+        if (!device_address(symbol, &home) &&
+            (copy || !runtime.cudaGetSymbolAddress(&copy, alias->own)))
+            runtime.cudaMemcpy(saves ? home : copy, saves ? copy : home, symbol->size,
+                               cudaMemcpyDefault);
+        runtime.cudaDeviceSynchronize();
+    }
+    if (saves) registry.copies.len = 0;
+}
+
+cudaError_t symbols_restore(void) {
+    cudaError_t error = cudaSuccess;
+    each_symbol (symbol) {
+        vec_each (mirror, &symbol->mirrors)
+            mirror->pointed = false;
+        vec_each (address, &symbol->addresses)
+            if (!error) error = write_address(symbol, address);
+    }
+    return error ? error : refresh_all();
+}
+
+void *symbols_host_address(uint64_t id) {
+    const Symbol *symbol = find_symbol(id);
+    return symbol ? symbol->host : NULL;
+}
+
+static Symbol *symbol_at(const void *host_address) {
+    each_symbol (symbol)
+        if ((uintptr_t)host_address - (uintptr_t)symbol->host < symbol->size) return symbol;
+    return NULL;
+}
+
+const char *symbols_name_at(const void *host_address) {
+    const Symbol *symbol = symbol_at(host_address);
+    return symbol ? symbol->name : NULL;
+}
+
+// The shadow that the runtime knows.
+static const void *home_shadow(const void *shadow) {
+    const Alias *alias = map_get(&registry.aliases, KEY_OF(shadow));
+    return alias ? alias->symbol->host : shadow;
+}
+
+cudaError_t symbols_copy_to(const void *shadow, const void *from, size_t size, size_t offset,
+                            enum cudaMemcpyKind kind) {
+    shadow = home_shadow(shadow);
+    cudaError_t error = runtime.cudaMemcpyToSymbol(shadow, from, size, offset, kind);
+    const Symbol *symbol = symbol_at(shadow);
+    for (size_t i = 0; !error && symbol && symbol->is_constant && i < symbol->mirrors.len; i++)
+        error =
+            runtime.cudaMemcpyToSymbol(symbol->mirrors.items[i].shadow, from, size, offset, kind);
+    return error;
+}
+
+cudaError_t symbols_copy_to_async(const void *shadow, const void *from, size_t size, size_t offset,
+                                  enum cudaMemcpyKind kind, cudaStream_t stream) {
+    shadow = home_shadow(shadow);
+    cudaError_t error = runtime.cudaMemcpyToSymbolAsync(shadow, from, size, offset, kind, stream);
+    Symbol *symbol = symbol_at(shadow);
+    return error || !symbol ? error : refresh_symbol(symbol, &stream);
+}
+
+cudaError_t symbols_copy_from(void *to, const void *shadow, size_t size, size_t offset,
+                              enum cudaMemcpyKind kind) {
+    return runtime.cudaMemcpyFromSymbol(to, home_shadow(shadow), size, offset, kind);
+}
+
+cudaError_t symbols_copy_from_async(void *to, const void *shadow, size_t size, size_t offset,
+                                    enum cudaMemcpyKind kind, cudaStream_t stream) {
+    return runtime.cudaMemcpyFromSymbolAsync(to, home_shadow(shadow), size, offset, kind, stream);
+}
+
+cudaError_t symbols_address(void **address, const void *shadow) {
+    shadow = home_shadow(shadow);
+    const Symbol *symbol = symbol_at(shadow);
+    registry.address_taken |= symbol && symbol->is_constant;
+    return runtime.cudaGetSymbolAddress(address, shadow);
+}
+
+cudaError_t symbols_size(size_t *size, const void *shadow) {
+    return runtime.cudaGetSymbolSize(size, home_shadow(shadow));
+}
