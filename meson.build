@@ -25,3 +25,4 @@ resource_dir = share_dir / 'jupyter/kernels/cudacell'
 subdir('src')
 subdir('kernelspec')
 subdir('tests')
+subdir('bench')

@@ -43,7 +43,7 @@ if get_option('wheel')
   python.install_sources('packaging/cudacell_papermill.py', pure: false)
 endif
 
-executable(
+kernel = executable(
   'cudacell',
   'main.c',
   analysis_sources,

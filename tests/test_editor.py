@@ -104,6 +104,8 @@ PARTICLE = ["mass", "position", "tag", "velocity"]
         ("%load data/", ["data/sample.cu"]),
         ("%run my", ["my\\ file.cu"]),
         ('%%writefile "my f', ["my file.cu"]),
+        ("%export da", ["data/"]),
+        ("%export a.cu redu", ["reduce"]),
         ("%cd ", ["data/"]),
         ("%profile --json=da", ["data/"]),
         ("!cat my\\ f", ["my\\ file.cu"]),

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-enum { FIRST_BLOCK = 1024, LARGEST_BLOCK = 1 << 20 };
+enum { FIRST_BLOCK = 128, LARGEST_BLOCK = 1 << 20 };
 
 typedef struct ArenaBlock {
     struct ArenaBlock *older;

@@ -70,6 +70,17 @@ static const Token *locate_under_caret(const Parser *parser, const Place *place,
     return same ? same : found;
 }
 
+// NVIDIA's compilers write "at line 3", with " of FILE" if that is another one.
+static const Token *locate_mentioned(const Parser *parser, Str file, Str text) {
+    ptrdiff_t at_line = str_find(text, "at line ");
+    if (at_line < 0) return NULL;
+    Str where = str_slice(text, (size_t)at_line + strlen("at line "), text.len);
+    uint32_t line = take_number(&where);
+    if (str_starts(where, " of ")) file = str_slice(where, strlen(" of "), where.len);
+    file.len -= str_ends(file, ")");
+    return input_locate(parser->input, file, line, 0);
+}
+
 // NVIDIA's compilers go on in indented lines: more message, the source, a caret, and the chain of
 // template instances. Returns the lines after those.
 static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str rest) {
@@ -78,7 +89,6 @@ static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str
     bool quoted = false;
     while (str_starts(rest, " ")) {
         Str line = str_cut(&rest, '\n'), body = str_trim(line);
-        ptrdiff_t at_line = str_find(body, "at line ");
         if (str_is(body, "^")) {
             Str source = str_slice(held, INDENT, held.len);
             // NVRTC counts bytes up to its caret, and nvcc characters.
@@ -91,11 +101,8 @@ static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str
             buf_puts(&diagnostic->notes, "  ");
             add_clean(parser, &diagnostic->notes, str_trim(held));
             buf_putc(&diagnostic->notes, '\n');
-        } else if (quoted && !diagnostic->token && at_line >= 0) {
-            Str where = str_slice(body, (size_t)at_line + strlen("at line "), body.len);
-            place.line = take_number(&where);
-            if (str_starts(where, " of ")) place.file = str_slice(where, strlen(" of "), where.len);
-            diagnostic->token = input_locate(parser->input, place.file, place.line, 0);
+        } else if (quoted && !diagnostic->token) {
+            diagnostic->token = locate_mentioned(parser, place.file, body);
         }
         held = line;
     }
@@ -105,6 +112,7 @@ static Str read_details(Parser *parser, Diagnostic *diagnostic, Place place, Str
 static void add_note(Parser *parser, const Token *token, Str message) {
     if (!parser->all->len) return;
     Diagnostic *last = &vec_last(parser->all);
+    if (last->token && !last->related) last->related = token;
     if (!last->token)
         last->token = token;
     else if (!token || token->kind == TOKEN_GENERATED || parser->notes++ >= MOST_NOTES)
@@ -137,7 +145,8 @@ static Str add_diagnostic(Parser *parser, Place place, Str rest) {
     Str message = place.rest, severity = str_cut(&message, ':');
     Diagnostic diagnostic = {.is_error = !str_contains(severity, "warning"),
                              .from_device = parser->from_device,
-                             .token = locate(parser, &place)};
+                             .token = locate(parser, &place),
+                             .related = locate_mentioned(parser, place.file, message)};
     // g++ names its warning flags, which are not the user's to set.
     ptrdiff_t flag = str_ends(message, "]") ? str_find(message, " [-") : -1;
     add_clean(parser, &diagnostic.message,

@@ -9,7 +9,8 @@ typedef struct {
     bool is_error;
     bool from_device;
     Causes causes;
-    const Token *token; // NULL when it has no place in the user's text
+    const Token *token;   // NULL when it has no place in the user's text
+    const Token *related; // the first other place that it names, such as an earlier definition
     Buf message;
     Buf notes; // whole lines
 } Diagnostic;

@@ -146,7 +146,8 @@ static void offer_magics(Completer *completer, size_t name_start, bool is_cell) 
 static Str placeholder_of(const Magic *magic, ShellWord word) {
     for (const MagicOption *option = magic->options; option && option->name; option++)
         if (option->value && str_among(word.previous, option->name)) return str_from(option->value);
-    return str_from(magic->usage ? magic->usage : "");
+    Str usage = str_from(magic->usage ? magic->usage : "");
+    return word.previous.len && str_ends(usage, " [NAMES]") ? str_from("NAMES") : usage;
 }
 
 static void offer_arguments(Completer *completer, const Magic *magic, ShellWord word) {

@@ -11,6 +11,7 @@ emit_sources = files(
   'names.c',
   'own_names.c',
   'probes.c',
+  'readable.c',
   'rewriter.c',
   'routines.c',
   'shared_memory.c',

@@ -2,6 +2,7 @@
 // word that the error points at.
 #include "engine/advice.h"
 
+#include "notebook/edit.h"
 #include "notebook/variables.h"
 
 enum { MOST_ERRORS = 10 };
@@ -102,6 +103,8 @@ static void find_hint(Buf *out, const JobCells *job, const Diagnostic *error) {
     else if (error->causes & CAUSE_UNDEFINED_ON_DEVICE)
         buf_puts(out, "a device function is declared but not defined, or a host constructor is "
                       "used in device code");
+    else if ((error->causes & CAUSE_UNDECLARED_NAME) && !items)
+        edit_explain_missing(job->notebook, word, out);
 }
 
 // Some errors come from our own devices, and need saying in the user's terms.
@@ -164,7 +167,7 @@ static void note_kernel_overloads(const JobCells *job, Buf *out) {
                                      ? notebook_find(job->notebook, SIDE_HOST, (*own)->name)
                                      : NULL;
         const Item *oldest = namesakes ? namesakes->items[0] : NULL;
-        if (oldest && oldest->age < (*own)->age && item_is_kernel(oldest) &&
+        if (oldest && oldest->run != (*own)->run && item_is_kernel(oldest) &&
             oldest->declarator.body && !item_specifies(*own, SPECIFIES_SPECIALIZATION) &&
             str_equal(item_path(oldest), item_path(*own)))
             buf_printf(

@@ -2,8 +2,11 @@
 //
 //     no header has a name that the notebook declares   the two conflict, or a use is ambiguous
 //     a const with a plain initialiser is a constant    it is written as constexpr, and is not one
+//     every older definition still fits                 see misfits.h
 //     an array's size is a constant                     it is static, and cannot be
 #include "engine/corrections.h"
+
+#include "engine/misfits.h"
 
 static bool is_within(const Token *token, const Item *item) {
     const Token *name = item->declarator.name;
@@ -97,6 +100,7 @@ static bool correct_item(const Diagnostic *error, JobCells *job, const Item *ite
 }
 
 bool corrections_apply(const JobBuild *refused, JobCells *job, Strs *owned) {
+    if (misfits_set_aside(refused, job)) return true;
     bool corrected = false;
     vec_each (error, &refused->diagnostics) {
         if (!error->is_error) continue;

@@ -2,6 +2,7 @@
 #include "engine/engine_state.h"
 
 #include "emit/emit.h"
+#include "notebook/edit.h"
 #include "notebook/lifetimes.h"
 #include "notebook/variables.h"
 
@@ -173,7 +174,8 @@ void engine_sweep_variables(Engine *engine, Execution *execution) {
     Frontend *frontend = execution->frontend;
     Arena arena = {0};
     Buf notes = {0};
-    variables_drop_changed(&engine->notebook, &notes);
+    // A type may lack a macro that the rest of the edited cell is about to define again.
+    if (!engine->notebook.edit.is_pending) variables_drop_changed(&engine->notebook, &notes);
     Generations unused =
         frontend->interrupted ? (Generations){0} : lifetimes_take_unused(&engine->notebook, &arena);
     if (unused.len && engine->worker.greeting.has_device) {
@@ -187,6 +189,22 @@ void engine_sweep_variables(Engine *engine, Execution *execution) {
     if (notes.len) frontend->write(frontend, STREAM_ERR, buf_str(&notes));
     buf_free(&notes);
     arena_free(&arena);
+}
+
+void engine_begin_cell(Engine *engine, Execution *execution) {
+    BuildSettings settings = engine_settings(engine, &engine->options, execution->frontend);
+    edit_begin(&engine->notebook, &settings.queries, execution->cell_id);
+}
+
+void engine_end_cell(Engine *engine, Execution *execution) {
+    Frontend *frontend = execution->frontend;
+    BuildSettings settings = engine_settings(engine, &engine->options, frontend);
+    bool was_pending = engine->notebook.edit.is_pending;
+    Buf notes = {0};
+    edit_end(&engine->notebook, &settings.queries, !execution->skipped_code, &notes);
+    if (notes.len) frontend->write(frontend, STREAM_ERR, buf_str(&notes));
+    buf_free(&notes);
+    if (was_pending) engine_sweep_variables(engine, execution);
 }
 
 static bool parse_device(Str device, DeviceChoice *choice) {

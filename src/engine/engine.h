@@ -15,7 +15,9 @@ typedef struct {
     Frontend *frontend;
     Failure *failure;
     Str cell_id;
-    bool nvcc_noted; // the cell has said that it uses nvcc
+    bool nvcc_noted;       // the cell has said that it uses nvcc
+    bool older_code_noted; // and that it runs a kernel whose edit failed
+    bool skipped_code;     // a failure kept some of its text from being compiled
 } Execution;
 
 typedef struct {
@@ -66,6 +68,11 @@ void engine_free(Engine *engine);
 
 // The device that cells run on, or NULL with the failure set. Valid until the next call.
 const DeviceInfo *engine_device(Engine *engine, Execution *execution);
+
+// These two go around all the jobs of one cell. If it is an edit, they withdraw what it held before
+// and no longer does (notebook/edit.h).
+void engine_begin_cell(Engine *engine, Execution *execution);
+void engine_end_cell(Engine *engine, Execution *execution);
 
 // Builds and runs a job. `measurement` may be NULL; an interrupted job can fail and still have one.
 bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement);

@@ -12,6 +12,8 @@
 #include "engine/graphs.h"
 #include "engine/locate.h"
 #include "engine/sanitizer.h"
+#include "notebook/edit.h"
+#include "notebook/failed_edits.h"
 #include "notebook/variables.h"
 
 #include <errno.h>
@@ -135,6 +137,15 @@ static void replace_worker(Run *run) {
     buf_free(&lost);
 }
 
+// Once for a cell, which a sweep makes many jobs of.
+static void note_older_code(const Run *run) {
+    if (run->execution->older_code_noted) return;
+    Buf notes = {0};
+    failed_edits_note(&run->engine->notebook, &run->built.plans[SIDE_HOST].unit.run.steps, &notes);
+    run->execution->older_code_noted = notes.len > 0;
+    tell(run, &notes);
+}
+
 static void run_in_notebook(Run *run) {
     Engine *engine = run->engine;
     if (run->job->check_with && engine->device.is_gpu) {
@@ -145,6 +156,8 @@ static void run_in_notebook(Run *run) {
     }
     engine->expects_program = false;
     if (!engine_await_worker(engine, run->execution) || !build(run, &engine->loaded)) return;
+    note_older_code(run);
+    tell(run, &run->cells.notes);
     tell(run, &run->built.statics.notes);
     execute(run, &engine->worker);
     if (run->ending.is_loaded)
@@ -204,6 +217,33 @@ static void run_as_program(Run *run) {
     standby_retire(&engine->standby, &worker);
 }
 
+// The statement or declaration at which lasting code stopped, or NULL. When the worker is lost, so
+// are all the variables, and nothing can be at odds with them.
+static const Item *failed_step(const Run *run) {
+    const Routine *routine = &run->built.plans[SIDE_HOST].unit.run;
+    const Ending *ending = &run->ending;
+    bool stopped = ending->failure && ending->is_loaded && !ending->is_fatal &&
+                   routine->keeps_variables && ending->steps_done < routine->steps.len;
+    return stopped && run->cells.lasting ? routine->steps.items[ending->steps_done] : NULL;
+}
+
+static void settle(Run *run, size_t kept, const Item *failed, bool is_meant_to_last) {
+    Engine *engine = run->engine;
+    Notebook *notebook = &engine->notebook;
+    BuildSettings lasting = engine_settings(engine, &engine->options, run->execution->frontend);
+    Buf notes = {0};
+    if (failed)
+        notebook_cut_cell(notebook, &lasting.queries, failed->age, failed->position, &notes);
+    tell(run, &notes);
+    notebook_settle(notebook, &lasting.queries, kept);
+    Span code = run->job->code;
+    run->execution->skipped_code |= is_meant_to_last && !kept;
+    // What follows the next magic line will not run either.
+    if (is_meant_to_last && !kept)
+        failed_edits_record(notebook, (Span){code.source, code.start, code.source->text.len});
+    engine_sweep_variables(engine, run->execution);
+}
+
 static void run_job(Run *run) {
     Engine *engine = run->engine;
     Str new_macros =
@@ -215,12 +255,10 @@ static void run_job(Run *run) {
     if (is_read && is_cell) run_in_notebook(run);
     if (is_read && !is_cell) run_as_program(run);
     size_t kept = run->ending.is_loaded ? run->cells.lasting : 0;
+    const Item *failed = is_cell ? failed_step(run) : NULL;
     job_build_free(&run->built, &engine->compiler);
     job_cells_free(&run->cells);
-    if (!is_cell) return;
-    BuildSettings lasting = engine_settings(engine, &engine->options, run->execution->frontend);
-    notebook_settle(&engine->notebook, &lasting.queries, kept);
-    engine_sweep_variables(engine, run->execution);
+    if (is_cell) settle(run, kept, failed, !new_macros.len && !run->job->constant_count);
 }
 
 bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement) {

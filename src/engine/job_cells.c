@@ -134,5 +134,6 @@ void job_cells_free(JobCells *cells) {
     }
     vec_free(&cells->values);
     map_free(&cells->declared);
+    buf_free(&cells->notes);
     *cells = (JobCells){0};
 }

@@ -18,6 +18,7 @@ typedef struct {
     size_t lasting; // how many of the cells on trial are to stay once the code has run
     bool repeated;
     Map declared; // the names of the variables that the code will make, to their last declaration
+    Buf notes;    // for the user, if the code compiles
 } JobCells;
 
 // `new_macros` are the directives of the job's own flags. Whatever the outcome, job_cells_free is

@@ -56,11 +56,12 @@ static void find_own_names(Plan *plan, const Notebook *notebook) {
 
 void plan_begin(Plan *plan, const JobCells *job, FormKind form, Side side) {
     *plan = (Plan){.job = job};
-    plan->unit = (Unit){.form = form,
-                        .is_program = job->kind == JOB_PROGRAM,
-                        .cell = job->code->span.source,
-                        .age = job->code->age,
-                        .arena = &plan->reach.arena};
+    plan->unit =
+        (Unit){.form = form, .is_program = job->kind == JOB_PROGRAM, .arena = &plan->reach.arena};
+    if (job->code) {
+        plan->unit.cell = job->code->span.source;
+        plan->unit.age = job->code->age;
+    }
     plan->reach = (Reach){.notebook = job->notebook,
                           .side = side,
                           .form = form,
@@ -159,7 +160,7 @@ static void add_once(Strs *list, Str text) {
 
 // A using-directive may name a namespace of which nothing was reached.
 static void declare_namespaces(Plan *plan, const Notebook *notebook) {
-    vec_each (cell, &notebook->cells) {
+    vec_each (cell, &notebook->watched) {
         const Scope *previous = NULL;
         vec_each (item, &(*cell)->sides[plan->reach.side]->items) {
             if ((*item)->scope == previous) continue;

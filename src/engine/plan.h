@@ -16,7 +16,7 @@ typedef struct {
 
 // For FORM_HOST, or for FORM_WHOLE from either side. It also reaches what the texts of `also` name.
 void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrList also);
-// These begin a plan. Add roots to its `reach`, then finish it.
+// These begin a plan. Add roots to its `reach`, then finish it. The job need have no code.
 void plan_begin(Plan *plan, const JobCells *job, FormKind form, Side side);
 void plan_device(Plan *plan, const JobCells *job);
 // Adds the device code that the job's own text defines.

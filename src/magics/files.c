@@ -1,5 +1,6 @@
-// %%writefile and %load, which move text between a cell and a file.
+// %%writefile, %load and %export, which move text between cells and files.
 #include "base/file.h"
+#include "engine/export.h"
 #include "magics/path.h"
 
 #include <errno.h>
@@ -70,6 +71,33 @@ static bool load(MagicCall *call) {
     return true;
 }
 
+static bool export(MagicCall *call) {
+    const char **words = magic_words(call, span_text(call->rest));
+    if (!words) return false;
+    if (!words[0] || !*words[0])
+        return magic_usage_error(call, "%%export needs the name of a file");
+    const char *path = magic_expand_home(call, words[0]);
+    StrList names = {0};
+    for (const char **word = words + 1; *word; word++)
+        for (Str rest = str_from(*word), name; rest.len;)
+            if ((name = str_cut(&rest, ',')).len) list_push(call->arena, &names, name);
+    Buf text = {0}, globals = {0};
+    const char *doing = access(path, F_OK) ? "Writing" : "Overwriting";
+    bool ok = export_definitions(call->engine, call->execution, names, &text, &globals) &&
+              (file_write(path, buf_str(&text)) || magic_file_error(call, "write", path));
+    Frontend *frontend = call->execution->frontend;
+    if (ok) frontend_printf(frontend, STREAM_OUT, "%s %s\n", doing, path);
+    if (ok && globals.len)
+        frontend_printf(
+            frontend, STREAM_ERR,
+            "note: these variables are globals there, as they were declared and without "
+            "what statements have stored since: %s\n",
+            globals.data);
+    buf_free(&text);
+    buf_free(&globals);
+    return ok;
+}
+
 const Magic magic_writefile = {
     .name = "writefile file",
     .forms = MAGIC_CELL,
@@ -87,4 +115,15 @@ const Magic magic_load = {
     .usage = "FILE",
     .help = "Replace this cell with the text of a file, without running it.",
     .run = load,
+};
+
+const Magic magic_export = {
+    .name = "export",
+    .forms = MAGIC_LINE,
+    .usage = "FILE [NAMES]",
+    .help =
+        "Write the latest definitions to a file that nvcc compiles.\n"
+        "With NAMES, only those and what they use. The file has your own text, with its includes\n"
+        "and macros, and no statements. Variables that functions use become globals.",
+    .run = export,
 };

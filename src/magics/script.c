@@ -9,13 +9,19 @@
 bool script_run(MagicState *state, Execution *execution, Span text, const char *const *arguments) {
     bool ok = true;
     for (Part part; ok && (part = cell_next_part(&text)).kind != PART_END;) {
-        if (execution->frontend->interrupted) return failure_interrupted(execution->failure);
+        if (execution->frontend->interrupted) {
+            execution->skipped_code = true;
+            return failure_interrupted(execution->failure);
+        }
         if (part.kind == PART_CODE)
             ok = engine_run(state->engine, execution,
                             &(Job){.code = part.span, .arguments = arguments}, NULL);
         else
             ok = magic_dispatch(state, execution, part.span, &text);
+        // A magic that fails may not have got as far as its code.
+        execution->skipped_code |= !ok && part.kind != PART_CODE;
     }
+    execution->skipped_code |= !ok && cell_next_part(&text).kind != PART_END;
     return ok;
 }
 

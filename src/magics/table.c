@@ -10,6 +10,7 @@
     X(run)                                                                                         \
     X(load)                                                                                        \
     X(writefile)                                                                                   \
+    X(export)                                                                                      \
     X(sanitize)                                                                                    \
     X(options)                                                                                     \
     X(kernels)                                                                                     \

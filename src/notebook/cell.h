@@ -1,6 +1,7 @@
 // A cell as the notebook keeps it: the text that the user wrote, and its latest expansion.
 #pragma once
 
+#include "base/map.h"
 #include "base/name_filter.h"
 #include "emit/form.h"
 
@@ -14,7 +15,10 @@ typedef struct {
     Items items;
     bool asked_compilers; // so it holds only for their `flags`
     uint64_t flags;
-    bool sides_differ; // some answer of theirs
+    bool sides_differ;            // some answer of theirs
+    Map macros_left, macros_used; // the names that it leaves defined, and took from other cells
+    Strs packing;                 // its `#pragma pack` lines that act on later cells
+    uint64_t packing_before;      // a hash of those that acted on it
 } Expansion;
 
 typedef enum {
@@ -25,18 +29,56 @@ typedef enum {
     CELL_STATEMENT, // one statement or expression of a job
 } CellKind;
 
+// Of what a cell holds that acts without being named; see edit.h.
+typedef enum {
+    STANDING_IN_FORCE,
+    STANDING_SUSPENDED, // while its edit runs
+    STANDING_WITHDRAWN,
+} Standing;
+
+// Below a definition that an edit may undo, this many older ones are kept to come back.
+enum { MOST_KEPT_BELOW = 16 };
+
 typedef struct {
     CellKind kind;
     unsigned age;
+    unsigned run;   // the same for the cells that magic lines divide one run into
+    unsigned place; // the age from which its directives and pragmas act
+    Standing standing;
     Span span;
     Str id; // the editor's, or empty
     const char *directory;
     Expansion *sides[SIDE_COUNT];
     NameFilter words; // that it has looked up as macros
     bool reads_files;
+    bool is_stale;              // it must be expanded again, whatever its surroundings
     Buf flaw;                   // why it no longer expands, or empty
     Vec(const Macro *) shadows; // older macros whose names it declares as something else
+    Map gone;                   // its items that are out of force for good
+    bool is_cut;                // it failed, and `span` now ends with the failing statement
+    uint64_t failed_item;       // the mark of that statement
+    size_t most_definitions;    // that any expansion of it has had, macros included
+    unsigned need;              // while settling: 0 if nothing is left of it
     Arena arena;
 } Cell;
 
 typedef Vec(Cell *) Cells;
+
+// Takes cells oldest first. NULL when none has that age.
+Cell *cells_find(const Cells *cells, unsigned age);
+// Raises its `need`. Accepts NULL.
+void cell_needed(Cell *cell, unsigned need);
+// The items that take effect. The list is borrowed.
+Items cell_items(const Cell *cell, Side side);
+size_t cell_count_definitions(const Cell *cell);
+// Whether an #if now leaves out definitions that it once had, and that a macro could bring back.
+bool cell_is_partly_off(const Cell *cell);
+// Whether an edit of the cell withdraws this item of it.
+bool cell_item_acts_unnamed(const Cell *cell, const Item *item);
+
+// Tells an item from the others of its cell, also after the cell is expanded again.
+uint64_t cell_item_mark(const Item *item);
+// These take effect when the definitions are next rebuilt.
+void cell_remove_item(Cell *cell, const Item *item);
+void cell_restore_item(Cell *cell, uint64_t mark);
+bool cell_item_is_gone(const Cell *cell, const Item *item);

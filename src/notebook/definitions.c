@@ -21,18 +21,29 @@ static bool declares_member(const Item *type, const Item *member) {
     return false;
 }
 
+static bool is_edit_of(const Item *new, const Item *old) {
+    return new->editor_id.len &&new->run != old->run &&str_equal(new->editor_id, old->editor_id);
+}
+
+// This settles the plain cases. Whether an older member, specialisation or declaration still fits
+// is for the compiler to say; see engine/misfits.h.
 static bool replaces(const Item *new, const Item *old) {
-    if (old->is_member && !new->coexists) return !new->is_forward && !declares_member(new, old);
-    if (!str_equal(item_path(new), item_path(old))) return false;
+    // Each directive acts from its own place on.
+    if (new->kind == ITEM_DIRECTIVE) return false;
     bool same_key = str_equal(new->key, old->key);
+    if (!same_key && !str_equal(item_path(new), item_path(old))) return false;
+    if (old->is_member && !new->coexists) {
+        const Token *first = old->declarator.full_name.begin;
+        bool is_its_own = !old->declarator.name || str_equal(first->text, old->name);
+        return is_its_own && !new->is_forward && !declares_member(new, old);
+    }
     if (new->kind == ITEM_FUNCTION && old->kind == ITEM_FUNCTION) {
         // An edit of the signature in place is a redefinition, though it reads as an overload.
-        if (!same_key) return new->editor_id.len > 0 && str_equal(new->editor_id, old->editor_id);
-        if (new->is_forward) return old->is_forward;
-        return !old->is_forward || !has_default_arguments(old) || has_default_arguments(new);
+        if (!same_key) return is_edit_of(new, old);
+        if (!old->is_forward) return !new->is_forward;
+        return !has_default_arguments(old) || has_default_arguments(new) || is_edit_of(new, old);
     }
-    if (new->is_member || old->is_member || new->is_nameless || new->kind == ITEM_DIRECTIVE)
-        return same_key;
+    if (new->is_member || old->is_member || new->is_nameless) return same_key;
     bool function_and_other = (new->kind == ITEM_FUNCTION && !old->coexists) ||
                               (old->kind == ITEM_FUNCTION && !new->coexists);
     if (new->coexists || old->coexists) return same_key || function_and_other;
@@ -65,24 +76,45 @@ static void add_item(Definitions *table, Item *item) {
         }
         for (size_t i = 0; i < list->len && list->items[i]->age < item->age;) {
             const Item *old = list->items[i];
-            if (replaces(item, old))
+            if (replaces(item, old)) {
                 remove_item(table, old);
-            else
+                vec_push(&table->replacements, (Replacement){old, item});
+            } else {
                 i++;
+            }
         }
         if (!list->len || vec_last(list) != item) vec_push(list, item);
     }
 }
 
+// A directive that no edit can withdraw makes its later twins needless.
+static bool repeats_directive(const Definitions *table, const Item *item) {
+    const Items *known = item->kind == ITEM_DIRECTIVE ? definitions_beside(table, item) : NULL;
+    for (size_t i = 0; known && i < known->len; i++)
+        if (!known->items[i]->is_revocable && str_equal(known->items[i]->key, item->key) &&
+            known->items[i]->place <= item->place)
+            return true;
+    return false;
+}
+
 void definitions_add(Definitions *table, const Cell *cell, Side side) {
-    vec_each (item, &cell->sides[side]->items) {
-        (*item)->flaw = cell->flaw.len ? cell->flaw.data : NULL;
-        (*item)->editor_id = cell->id;
-        if ((*item)->kind != ITEM_VARIABLE || cell->kind == CELL_PROGRAM) add_item(table, *item);
+    Items items = cell_items(cell, side);
+    vec_each (each, &items) {
+        Item *item = *each;
+        item->flaw = cell->flaw.len ? cell->flaw.data : NULL;
+        item->editor_id = cell->id;
+        item->run = cell->run;
+        item->place = cell->place;
+        item->is_revocable = cell->id.len && cell_item_acts_unnamed(cell, item);
+        if ((item->is_revocable && cell->standing != STANDING_IN_FORCE) ||
+            cell_item_is_gone(cell, item) || repeats_directive(table, item))
+            continue;
+        if (item->kind != ITEM_VARIABLE || cell->kind == CELL_PROGRAM) add_item(table, item);
     }
 }
 
 void definitions_clear(Definitions *table) {
+    table->replacements.len = 0;
     for (size_t i = 0; i < table->by_name.cap; i++) {
         Items *list = table->by_name.slots[i].value;
         if (list) list->len = 0;
@@ -94,6 +126,7 @@ void definitions_free(Definitions *table) {
         Items *list = table->by_name.slots[i].value;
         if (list) vec_free(list);
     }
+    vec_free(&table->replacements);
     map_free(&table->by_name);
     arena_free(&table->arena);
 }
@@ -103,19 +136,47 @@ const Items *definitions_find(const Definitions *table, Str name) {
     return list && list->len ? list : NULL;
 }
 
-bool definitions_hold(const Definitions *table, const Item *item) {
+const Items *definitions_beside(const Definitions *table, const Item *item) {
     Str room;
     Strs names = filing(item, &room);
-    const Items *list = names.len ? definitions_find(table, names.items[0]) : NULL;
+    return names.len ? definitions_find(table, names.items[0]) : NULL;
+}
+
+bool definitions_hold(const Definitions *table, const Item *item) {
+    const Items *list = definitions_beside(table, item);
     for (size_t i = 0; list && i < list->len; i++)
         if (list->items[i] == item) return true;
     return false;
 }
 
-void definitions_mark_owners(const Definitions *table, bool *alive) {
+// Two signatures that are the same only while an alias has its present meaning may part again.
+static bool may_come_back(const Replacement *replacement) {
+    const Item *old = replacement->old, *by = replacement->by;
+    return by->is_revocable || ((old->is_rekeyed || by->is_rekeyed) && !is_edit_of(by, old));
+}
+
+void definitions_settle(Definitions *table, const Cells *cells) {
     for (size_t i = 0; i < table->by_name.cap; i++) {
         const Items *list = table->by_name.slots[i].value;
         for (size_t k = 0; list && k < list->len; k++)
-            alive[list->items[k]->age] = true;
+            cell_needed(cells_find(cells, list->items[k]->age), MOST_KEPT_BELOW + 1);
     }
+    for (size_t i = table->replacements.len; i-- > 0;) {
+        const Replacement *replacement = &table->replacements.items[i];
+        Cell *older = cells_find(cells, replacement->old->age);
+        unsigned need = cells_find(cells, replacement->by->age)->need;
+        if (!may_come_back(replacement))
+            cell_remove_item(older, replacement->old);
+        else if (need)
+            cell_needed(older, need - 1);
+    }
+}
+
+void definitions_forget_unneeded(Definitions *table, const Cells *cells) {
+    size_t kept = 0;
+    vec_each (each, &table->replacements)
+        if (may_come_back(each) && cells_find(cells, each->old->age)->need &&
+            cells_find(cells, each->by->age)->need)
+            table->replacements.items[kept++] = *each;
+    table->replacements.len = kept;
 }

@@ -8,9 +8,14 @@
 #define NAMELESS_ITEMS "operator"
 #define DIRECTIVE_ITEMS "using"
 
+typedef struct {
+    const Item *old, *by;
+} Replacement;
+
 // Empty when zeroed. It points into the cells that have definitions in force.
 typedef struct {
-    Map by_name; // of Items
+    Map by_name;                   // of Items
+    Vec(Replacement) replacements; // oldest first; those that are not yet final
     Arena arena;
 } Definitions;
 
@@ -21,6 +26,12 @@ void definitions_clear(Definitions *table);
 void definitions_free(Definitions *table);
 // Oldest first; NULL when there is none.
 const Items *definitions_find(const Definitions *table, Str name);
+// Those that are filed where this item is, or would be.
+const Items *definitions_beside(const Definitions *table, const Item *item);
 bool definitions_hold(const Definitions *table, const Item *item);
-// Sets `alive[age]` for each cell that still has a definition in force.
-void definitions_mark_owners(const Definitions *table, bool *alive);
+
+// Makes replacements final unless an edit could undo them. Marks the cells that have a definition
+// in force, or one that could come back.
+void definitions_settle(Definitions *table, const Cells *cells);
+// Lets go of the cells that are not marked as needed.
+void definitions_forget_unneeded(Definitions *table, const Cells *cells);

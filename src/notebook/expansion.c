@@ -2,18 +2,30 @@
 // The device shares the host's expansion unless a macro that the cell looked up differs there.
 #include "notebook/expansion.h"
 
+#include "notebook/packing.h"
+
 typedef struct {
     const Notebook *notebook;
     const CompilerQueries *compilers;
     const Cell *cell;
     Side side;
+    Strs packing;
+    bool is_for_part; // of the cell, which sees the macros that the rest of it defines
     Arena scratch;
     bool asked_compilers, sides_differ; // during this expansion
     Failure unanswered;                 // why a compiler gave no answer
 } Asker;
 
+const Macro *cell_macro_at_end(const Cell *cell, const Notebook *notebook, Side side, Str name,
+                               MacroUse use) {
+    const MacroChange *own = map_get(&cell->sides[side]->macros_left, name);
+    return own ? own->macro : macros_find(&notebook->macros[side], cell, side, name, use);
+}
+
 static const Macro *find_macro(void *context, Str name, MacroUse use) {
     Asker *asker = context;
+    if (asker->is_for_part)
+        return cell_macro_at_end(asker->cell, asker->notebook, asker->side, name, use);
     return macros_find(&asker->notebook->macros[asker->side], asker->cell, asker->side, name, use);
 }
 
@@ -66,22 +78,44 @@ static const Item *find_earlier_item(void *context, Str name) {
 void expansion_release(Expansion *expansion) {
     if (!expansion || --expansion->references) return;
     items_free(&expansion->items);
+    map_free(&expansion->macros_left);
+    map_free(&expansion->macros_used);
+    vec_free(&expansion->packing);
     preprocessed_free(&expansion->text);
     free(expansion);
+}
+
+static bool holds_value(const Item *item) {
+    return item->kind == ITEM_VARIABLE || item->kind == ITEM_CONSTANT;
 }
 
 // A constant that a later cell's variable went into stays a constant, and so on: what an item is
 // was settled when it ran.
 static void keep_kinds(Items *items, const Items *old) {
-    for (size_t i = 0; items->len == old->len && i < items->len; i++) {
-        Item *item = items->items[i];
-        const Item *was = old->items[i];
-        bool either = (item->kind == ITEM_VARIABLE || item->kind == ITEM_CONSTANT) &&
-                      (was->kind == ITEM_VARIABLE || was->kind == ITEM_CONSTANT);
-        if (!either || !str_equal(item->name, was->name)) continue;
-        item->kind = was->kind;
-        item->run_time_bounds = was->run_time_bounds;
+    Arena arena = {0};
+    Map by_mark = {0};
+    vec_each (was, old)
+        if (holds_value(*was))
+            map_put(&by_mark, arena_printf(&arena, "%lx", cell_item_mark(*was)), *was);
+    vec_each (item, items) {
+        const Item *was =
+            holds_value(*item)
+                ? map_get(&by_mark, arena_printf(&arena, "%lx", cell_item_mark(*item)))
+                : NULL;
+        if (!was) continue;
+        (*item)->kind = was->kind;
+        (*item)->run_time_bounds = was->run_time_bounds;
     }
+    map_free(&by_mark);
+    arena_free(&arena);
+}
+
+static void index_macros(Expansion *expansion) {
+    vec_each (change, &expansion->text.changes)
+        if (change->macro) map_put(&expansion->macros_left, change->name, change);
+    vec_each (query, &expansion->text.queries)
+        if (query->answer && query->use != MACRO_DEFINED)
+            map_put(&expansion->macros_used, query->name, query);
 }
 
 static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure *failure) {
@@ -102,10 +136,13 @@ static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure
         expansion_release(expansion);
         return NULL;
     }
-    expansion->items =
-        cell->kind == CELL_STATEMENT
-            ? items_as_statement(&expansion->text)
-            : items_split(&expansion->text, (EarlierItems){asker, find_earlier_item});
+    index_macros(expansion);
+    expansion->packing = packing_left_by(expansion->text.tokens);
+    expansion->packing_before = packing_hash(&asker->packing);
+    expansion->items = cell->kind == CELL_STATEMENT
+                           ? items_as_statement(&expansion->text)
+                           : items_split(&expansion->text,
+                                         (EarlierItems){asker, find_earlier_item, asker->packing});
     if (cell->sides[asker->side]) keep_kinds(&expansion->items, &cell->sides[asker->side]->items);
     for (size_t i = 0; i < expansion->items.len; i++) {
         Item *item = expansion->items.items[i];
@@ -124,17 +161,45 @@ static void adopt(Cell *cell, Side side, Expansion *expansion) {
         name_filter_add(&cell->words, query->name);
 }
 
+static Surroundings surroundings_of(Asker *asker) {
+    return (Surroundings){.context = asker,
+                          .find_macro = find_macro,
+                          .find_system_macro = find_system_macro,
+                          .has_system_header = has_system_header,
+                          .run_test = run_test,
+                          .directory = asker->cell->directory,
+                          .include_directories = asker->compilers->include_directories,
+                          .is_cut = asker->cell->is_cut && !asker->is_for_part};
+}
+
+bool cell_preprocess_part(const Cell *cell, const Notebook *notebook,
+                          const CompilerQueries *compilers, Side side, Span part,
+                          Preprocessed *result) {
+    Asker asker = {.notebook = notebook,
+                   .compilers = compilers,
+                   .cell = cell,
+                   .side = side,
+                   .is_for_part = true};
+    Surroundings surroundings = surroundings_of(&asker);
+    Failure ignored = {0};
+    bool ok = preprocess(part, &surroundings, result, &ignored) && !asker.unanswered.kind;
+    failure_clear(&ignored);
+    failure_clear(&asker.unanswered);
+    arena_free(&asker.scratch);
+    return ok;
+}
+
 bool cell_expand(Cell *cell, const Notebook *notebook, const CompilerQueries *compilers,
                  bool check_files, Expansions *replaced, Failure *failure) {
-    Asker asker = {.notebook = notebook, .compilers = compilers, .cell = cell, .side = SIDE_HOST};
-    Surroundings surroundings = {&asker,
-                                 find_macro,
-                                 find_system_macro,
-                                 has_system_header,
-                                 cell->directory,
-                                 compilers->include_directories,
-                                 run_test};
-    bool ok = true, files_changed = cell->flaw.len > 0;
+    Asker asker = {.notebook = notebook,
+                   .compilers = compilers,
+                   .cell = cell,
+                   .side = SIDE_HOST,
+                   .packing = packing_before(&notebook->packers, cell)};
+    Surroundings surroundings = surroundings_of(&asker);
+    bool ok = true, files_changed = cell->flaw.len > 0 || cell->is_stale;
+    files_changed |= cell->sides[SIDE_HOST] &&
+                     cell->sides[SIDE_HOST]->packing_before != packing_hash(&asker.packing);
     for (Side side = 0; check_files && side < SIDE_COUNT; side++)
         files_changed |= (side == SIDE_HOST || cell->sides[side] != cell->sides[SIDE_HOST]) &&
                          !preprocessed_files_current(&cell->sides[side]->text);
@@ -151,6 +216,8 @@ bool cell_expand(Cell *cell, const Notebook *notebook, const CompilerQueries *co
         if (fresh && old) vec_push(replaced, old);
         if (fresh) adopt(cell, asker.side, fresh);
     }
+    cell->is_stale = false;
+    vec_free(&asker.packing);
     arena_free(&asker.scratch);
     return ok;
 }

@@ -4,13 +4,14 @@
 
 typedef struct MacroEntry {
     const Macro *macro; // stays after an #undef, for the older cells that used it
-    const Cell *owner, *undefiner;
+    Cell *owner, *undefiner;
     unsigned first_age;
     bool is_shadow;
-    const struct MacroEntry *previous;
+    const struct MacroEntry *previous; // the definition before this one
+    const struct MacroEntry *below;    // the state before this #define or #undef
 } MacroEntry;
 
-static void change(MacroTable *table, const Cell *cell, MacroChange change, bool is_shadow,
+static void change(MacroTable *table, Cell *cell, MacroChange change, bool is_shadow,
                    const Map *first_ages) {
     const MacroEntry *old = map_get(&table->entries, change.name);
     const unsigned *first = map_get(first_ages, change.name);
@@ -26,14 +27,16 @@ static void change(MacroTable *table, const Cell *cell, MacroChange change, bool
         entry = *old;
         entry.undefiner = cell;
     }
+    entry.below = old;
     if (cell->kind == CELL_FORCED) entry.first_age = 0;
     map_put(&table->entries, change.name, arena_copy(&table->arena, &entry, sizeof entry));
 }
 
-void macros_add(MacroTable *table, const Cell *cell, Side side, const Map *first_ages) {
+void macros_add(MacroTable *table, Cell *cell, Side side, const Map *first_ages) {
     if (cell->kind == CELL_ALIAS) return;
     vec_each (shadow, &cell->shadows)
         change(table, cell, (MacroChange){(*shadow)->name, *shadow}, true, first_ages);
+    if (cell->standing != STANDING_IN_FORCE) return;
     vec_each (made, &cell->sides[side]->text.changes)
         change(table, cell, *made, false, first_ages);
 }
@@ -43,28 +46,38 @@ void macros_free(MacroTable *table) {
     arena_free(&table->arena);
 }
 
-static bool left_defined(const Cell *cell, Side side, Str name) {
-    if (!cell->sides[side]) return false;
-    vec_each (made, &cell->sides[side]->text.changes)
-        if (str_equal(made->name, name)) return made->macro != NULL;
-    return false;
+// Whether the entry takes the place of the cell's own #define. Code that stays from a withdrawn
+// cell follows any other cell's definition, and keeps its own only while there is none.
+static bool outranks(const MacroEntry *entry, const Cell *cell, Side side, Str name) {
+    // A cell's passing macros, which it undefines again, are its own business.
+    if (!cell->sides[side] || !map_get(&cell->sides[side]->macros_left, name)) return false;
+    return entry->owner->age > cell->age ||
+           (cell->standing != STANDING_IN_FORCE && !entry->undefiner && !entry->is_shadow);
+}
+
+static bool has_used(const Cell *cell, Side side, Str name) {
+    return cell->sides[side] && map_get(&cell->sides[side]->macros_used, name);
+}
+
+// `#define N 8` must not break an older kernel that has a parameter N.
+static bool reaches_code(const MacroEntry *entry, const Cell *cell, Side side, Str name) {
+    bool is_further_down = entry->owner->run == cell->run && entry->owner->age > cell->age &&
+                           entry->owner->kind != CELL_FORCED;
+    return entry->first_age <= cell->age && (!is_further_down || has_used(cell, side, name));
 }
 
 const Macro *macros_find(const MacroTable *table, const Cell *cell, Side side, Str name,
                          MacroUse use) {
     const MacroEntry *entry = map_get(&table->entries, name);
     if (!entry) return NULL;
-    // A cell's passing macros, which it undefines again, are its own business.
-    if (use == MACRO_DEFINED)
-        return entry->owner->age > cell->age && left_defined(cell, side, name) ? entry->macro
-                                                                               : NULL;
+    if (use == MACRO_DEFINED) return outranks(entry, cell, side, name) ? entry->macro : NULL;
     vec_each (shadow, &cell->shadows)
         if (str_equal((*shadow)->name, name) && entry->owner->age <= cell->age) return NULL;
     bool asks_if_defined = use == MACRO_TESTED || use == MACRO_GUARD;
     if (entry->owner == cell) {
         // Above its own #define. The definition that it saw there at first may be gone by now.
         if (!entry->previous)
-            return !asks_if_defined && entry->first_age < cell->age ? entry->macro : NULL;
+            return !asks_if_defined && has_used(cell, side, name) ? entry->macro : NULL;
         entry = entry->previous;
     }
     if (entry->undefiner && entry->undefiner != cell &&
@@ -72,8 +85,7 @@ const Macro *macros_find(const MacroTable *table, const Cell *cell, Side side, S
         return NULL;
     // A default, or an include guard, must not keep out the edited text that defines it again.
     if (entry->is_shadow || (use == MACRO_GUARD && entry->macro->is_default)) return NULL;
-    // `#define N 8` must not break an older kernel that has a parameter N.
-    return use != MACRO_IN_CODE || entry->first_age <= cell->age ? entry->macro : NULL;
+    return use != MACRO_IN_CODE || reaches_code(entry, cell, side, name) ? entry->macro : NULL;
 }
 
 const Macro *macros_latest(const MacroTable *table, Str name, const Cell **owner) {
@@ -83,10 +95,22 @@ const Macro *macros_latest(const MacroTable *table, Str name, const Cell **owner
     return entry->macro;
 }
 
-void macros_mark_owners(const MacroTable *table, bool *alive) {
+unsigned macros_changed_at(const MacroTable *table, Str name) {
+    const MacroEntry *entry = map_get(&table->entries, name);
+    return !entry ? 0 : entry->undefiner ? entry->undefiner->age : entry->owner->age;
+}
+
+static bool is_revocable(const MacroEntry *entry) {
+    return entry->undefiner ? entry->undefiner->id.len : entry->owner->id.len && !entry->is_shadow;
+}
+
+void macros_mark_needed(const MacroTable *table) {
     for (size_t i = 0; i < table->entries.cap; i++) {
         const MacroEntry *entry = table->entries.slots[i].value;
-        if (entry) alive[entry->owner->age] = true;
-        if (entry && entry->undefiner) alive[entry->undefiner->age] = true;
+        for (int depth = 0; entry && depth <= MOST_KEPT_BELOW; depth++) {
+            cell_needed(entry->owner, 1);
+            if (entry->undefiner) cell_needed(entry->undefiner, 1);
+            entry = is_revocable(entry) ? entry->below : NULL;
+        }
     }
 }

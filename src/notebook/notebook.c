@@ -1,17 +1,16 @@
-// A cell is added on trial, and then settled or taken back. A change to a macro expands again the
-// cells that looked it up. A cell is forgotten once no definition, macro or variable comes from it.
+// A cell is added on trial, and then settled or taken back. It is forgotten once no definition,
+// macro or variable comes from it, so the work for each cell grows only with what is in force.
 #include "notebook/notebook.h"
 
 #include "emit/constants.h"
 #include "emit/tokens.h"
-#include "notebook/expansion.h"
+#include "notebook/edit.h"
+#include "notebook/failed_edits.h"
+#include "notebook/tables.h"
 #include "notebook/variables.h"
 #include "source/cell.h"
 
 #include <unistd.h>
-
-// A cell's macros may depend on a later cell's, and those on an earlier one's again.
-enum { MOST_ROUNDS = 8 };
 
 static void cell_free(Cell *cell) {
     for (Side side = 0; side < SIDE_COUNT; side++)
@@ -19,6 +18,7 @@ static void cell_free(Cell *cell) {
     source_release(cell->span.source);
     buf_free(&cell->flaw);
     vec_free(&cell->shadows);
+    map_free(&cell->gone);
     arena_free(&cell->arena);
     free(cell);
 }
@@ -34,7 +34,13 @@ void notebook_free(Notebook *notebook) {
         source_release(include->name.source);
     for (size_t i = 0; i < notebook->variables.cap; i++)
         variable_release(notebook->variables.slots[i].value);
+    edit_history_free(notebook);
+    failed_edits_free(notebook);
     vec_free(&notebook->cells);
+    vec_free(&notebook->watched);
+    map_free(&notebook->ids);
+    vec_free(&notebook->packers);
+    vec_free(&notebook->set_aside);
     vec_free(&notebook->includes);
     vec_free(&notebook->retired);
     map_free(&notebook->variables);
@@ -44,93 +50,11 @@ void notebook_free(Notebook *notebook) {
     *notebook = (Notebook){0};
 }
 
-static void add_to_tables(Notebook *notebook, const Cell *cell) {
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        macros_add(&notebook->macros[side], cell, side, &notebook->first_macro_ages);
-        definitions_add(&notebook->definitions[side], cell, side);
-    }
-}
-
-static void rebuild_macros(Notebook *notebook) {
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        macros_free(&notebook->macros[side]);
-        vec_each (cell, &notebook->cells)
-            macros_add(&notebook->macros[side], *cell, side, &notebook->first_macro_ages);
-    }
-}
-
-static void rebuild_definitions(Notebook *notebook) {
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        definitions_clear(&notebook->definitions[side]);
-        vec_each (cell, &notebook->cells)
-            definitions_add(&notebook->definitions[side], *cell, side);
-    }
-}
-
-// For a cell that comes or goes. Returns whether it changes any macro.
-static bool note_macros(Notebook *notebook, const Cell *cell) {
-    size_t count = cell->shadows.len;
-    vec_each (shadow, &cell->shadows)
-        name_filter_add(&notebook->changed_macros, (*shadow)->name);
-    for (Side side = 0; side < SIDE_COUNT; side++) {
-        count += cell->sides[side]->text.changes.len;
-        vec_each (change, &cell->sides[side]->text.changes)
-            name_filter_add(&notebook->changed_macros, change->name);
-    }
-    return count > 0;
-}
-
-// A flaw that comes or goes adds a NULL to `replaced`.
-static void refresh_cell(Notebook *notebook, const CompilerQueries *compilers, Cell *cell,
-                         bool files_too, Expansions *replaced) {
-    Failure failure = {0};
-    Cell before = *cell;
-    size_t count = replaced->len;
-    if (!cell_expand(cell, notebook, compilers, files_too, replaced, &failure) || cell->flaw.len)
-        vec_push(replaced, NULL);
-    if (replaced->len > count) {
-        note_macros(notebook, &before);
-        note_macros(notebook, cell);
-    }
-    buf_free(&cell->flaw);
-    cell->flaw = failure.message;
-}
-
-static void refresh(Notebook *notebook, const CompilerQueries *compilers, bool files_too) {
-    bool changed = true;
-    for (int round = 0; changed && round < MOST_ROUNDS; round++, files_too = false) {
-        NameFilter macros = notebook->changed_macros;
-        notebook->changed_macros = (NameFilter){0};
-        // The tables point into the old expansions until they are rebuilt.
-        Expansions replaced = {0};
-        vec_each (each, &notebook->cells) {
-            Cell *cell = *each;
-            if (cell->flaw.len || (files_too && cell->reads_files) ||
-                name_filters_may_meet(&cell->words, &macros))
-                refresh_cell(notebook, compilers, cell, files_too, &replaced);
-        }
-        changed = false;
-        if (replaced.len) {
-            rebuild_macros(notebook);
-            rebuild_definitions(notebook);
-        }
-        vec_each (old, &replaced) {
-            changed |= *old != NULL;
-            expansion_release(*old);
-        }
-        vec_free(&replaced);
-    }
-}
-
-void notebook_refresh(Notebook *notebook, const CompilerQueries *compilers) {
-    if (notebook->flags != compilers->flags) name_filter_add_all(&notebook->changed_macros);
-    notebook->flags = compilers->flags;
-    refresh(notebook, compilers, true);
-}
-
 static Cell *new_cell(Notebook *notebook, CellKind kind, Span span, Str id) {
     Cell *cell = alloc_zeroed(sizeof *cell);
     *cell = (Cell){.kind = kind, .age = ++notebook->next_age, .span = span};
+    cell->run = notebook->edit.run ? notebook->edit.run : cell->age;
+    cell->place = notebook->edit.place ? notebook->edit.place : cell->age;
     source_retain(span.source);
     cell->id = arena_str(&cell->arena, id);
     char *here = getcwd(NULL, 0);
@@ -143,7 +67,7 @@ static Cell *new_cell(Notebook *notebook, CellKind kind, Span span, Str id) {
         cell_declared_names(span, &cell->arena, &declared);
     vec_each (name, &declared) {
         const Macro *macro = macros_latest(&notebook->macros[SIDE_HOST], *name, NULL);
-        if (macro && !macro->takes_arguments)
+        if (macro ? !macro->takes_arguments : edit_withdrew_macro(notebook, *name))
             vec_push(
                 &cell->shadows,
                 macro_from_text(arena_printf(&cell->arena, "%1$s %1$s", name->data), &cell->arena));
@@ -171,9 +95,11 @@ static void alias_new_macros(Notebook *notebook, const CompilerQueries *compiler
         emit_constant_from_macro(&text, macro);
     }
     Failure ignored = {0};
-    if (text.len)
-        notebook_add_text(notebook, compilers, CELL_ALIAS, cell->span.source->name, buf_str(&text),
-                          &ignored);
+    if (text.len) {
+        Source *source = source_new(cell->span.source->name, buf_str(&text));
+        notebook_add(notebook, compilers, CELL_ALIAS, span_whole(source), cell->id, &ignored);
+        source_release(source);
+    }
     failure_clear(&ignored);
     buf_free(&text);
 }
@@ -187,11 +113,11 @@ Cell *notebook_add(Notebook *notebook, const CompilerQueries *compilers, CellKin
         return NULL;
     }
     vec_push(&notebook->cells, cell);
-    if (kind != CELL_STATEMENT) add_to_tables(notebook, cell);
-    bool macros_change = note_macros(notebook, cell);
+    tables_add(notebook, cell);
+    bool macros_change = tables_note_change(notebook, cell);
     // First, as a new macro may expand the constant's own name away.
     if (kind != CELL_ALIAS && kind != CELL_STATEMENT) alias_new_macros(notebook, compilers, cell);
-    if (macros_change) refresh(notebook, compilers, false);
+    if (macros_change) tables_refresh(notebook, compilers);
     return cell;
 }
 
@@ -203,13 +129,33 @@ Cell *notebook_add_text(Notebook *notebook, const CompilerQueries *compilers, Ce
     return cell;
 }
 
+static Include *find_include(const Includes *includes, const Include *include) {
+    vec_each (known, includes)
+        if (str_equal(known->name.text, include->name.text)) return known;
+    return NULL;
+}
+
 static void add_include(Includes *includes, const Include *include) {
-    vec_each (known, includes) {
-        if (!str_equal(known->name.text, include->name.text)) continue;
+    Include *known = find_include(includes, include);
+    if (known)
         known->macros = include->macros;
-        return;
+    else
+        vec_push(includes, *include);
+}
+
+void notebook_remember_includes(Notebook *notebook, const Includes *includes) {
+    vec_each (include, includes) {
+        Include *known = find_include(&notebook->includes, include);
+        if (!known) {
+            vec_push(&notebook->includes, *include);
+            known = &vec_last(&notebook->includes);
+            known->name.text = arena_str(&notebook->arena, include->name.text);
+            known->macros = str_from("");
+            source_retain(known->name.source);
+        }
+        if (!str_equal(known->macros, include->macros))
+            known->macros = arena_str(&notebook->arena, include->macros);
     }
-    vec_push(includes, *include);
 }
 
 // What must be remembered of a cell after it is gone.
@@ -220,14 +166,7 @@ static void remember(Notebook *notebook, const Cell *cell, Side side) {
             map_put(&notebook->first_macro_ages, arena_str(&notebook->arena, change->name),
                     arena_copy(&notebook->arena, &cell->age, sizeof cell->age));
     }
-    vec_each (include, &text->includes) {
-        Include kept = *include;
-        kept.name.text = arena_str(&notebook->arena, kept.name.text);
-        kept.macros = arena_str(&notebook->arena, kept.macros);
-        size_t count = notebook->includes.len;
-        add_include(&notebook->includes, &kept);
-        if (notebook->includes.len > count) source_retain(kept.name.source);
-    }
+    notebook_remember_includes(notebook, &text->includes);
 }
 
 static bool defines_anything(const Cell *cell) {
@@ -237,52 +176,88 @@ static bool defines_anything(const Cell *cell) {
     return false;
 }
 
-// `alive` is indexed by age.
-static void keep_cells(Notebook *notebook, const CompilerQueries *compilers, const bool *alive,
-                       bool were_in_force) {
+// Removes the cells from `first` on that are not marked as needed, and clears the marks.
+static void keep_needed(Notebook *notebook, const CompilerQueries *compilers, size_t first,
+                        bool were_in_force) {
     Cells gone = {0};
-    size_t kept = 0;
+    size_t kept = first;
     bool macros_change = false, definitions_change = false;
-    vec_each (cell, &notebook->cells) {
-        if (alive[(*cell)->age])
-            notebook->cells.items[kept++] = *cell;
+    if (!first) map_free(&notebook->ids);
+    for (size_t i = first; i < notebook->cells.len; i++) {
+        Cell *cell = notebook->cells.items[i];
+        if (cell->need && cell->id.len) map_put(&notebook->ids, cell->id, cell);
+        if (cell->need)
+            notebook->cells.items[kept++] = cell;
         else
-            vec_push(&gone, *cell);
+            vec_push(&gone, cell);
+        cell->need = 0;
     }
     notebook->settled = notebook->cells.len = kept;
+    if (gone.len) tables_drop_watched(notebook);
     vec_each (cell, &gone) {
-        macros_change |= note_macros(notebook, *cell);
+        macros_change |= tables_note_change(notebook, *cell);
         definitions_change |= were_in_force && defines_anything(*cell);
     }
-    if (macros_change) rebuild_macros(notebook);
-    if (definitions_change) rebuild_definitions(notebook);
+    if (macros_change) tables_rebuild_macros(notebook);
+    if (definitions_change) tables_rebuild_definitions(notebook);
     vec_each (cell, &gone)
         cell_free(*cell);
     vec_free(&gone);
-    if (macros_change && were_in_force) refresh(notebook, compilers, false);
+    if (macros_change && were_in_force) tables_refresh(notebook, compilers);
 }
 
-void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_t kept) {
-    bool *alive = alloc_zeroed(notebook->next_age + 1);
-    for (size_t i = 0; i < notebook->settled + kept; i++) {
-        const Cell *cell = notebook->cells.items[i];
-        alive[cell->age] = true;
-        for (Side side = 0; i >= notebook->settled && side < SIDE_COUNT; side++)
-            remember(notebook, cell, side);
-    }
-    keep_cells(notebook, compilers, alive, true);
-
-    memset(alive, 0, notebook->next_age + 1);
+void notebook_forget_unneeded(Notebook *notebook, const CompilerQueries *compilers) {
+    // What a suspended macro hides, or lets in, may be as before when the edit ends.
+    if (notebook->edit.is_pending) return;
+    // This looks at every cell, so a large notebook does it only each time that it has grown by a
+    // share.
+    enum { LARGE = 1000, SHARE = 8 };
+    size_t before = notebook->count_after_forgetting;
+    if (before >= LARGE && notebook->cells.len < before + before / SHARE) return;
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        macros_mark_owners(&notebook->macros[side], alive);
-        definitions_mark_owners(&notebook->definitions[side], alive);
+        definitions_settle(&notebook->definitions[side], &notebook->cells);
+        macros_mark_needed(&notebook->macros[side]);
     }
     for (size_t i = 0; i < notebook->variables.cap; i++) {
         const NotebookVariable *variable = notebook->variables.slots[i].value;
-        if (variable && variable->state == VARIABLE_LIVE) variable_mark_cells(variable, alive);
+        if (variable && variable->state == VARIABLE_LIVE)
+            variable_mark_cells(variable, &notebook->cells);
     }
-    keep_cells(notebook, compilers, alive, false);
-    free(alive);
+    vec_each (cell, &notebook->packers)
+        cell_needed(*cell, 1);
+    vec_each (cell, &notebook->cells)
+        if ((*cell)->standing == STANDING_SUSPENDED ||
+            ((*cell)->standing == STANDING_IN_FORCE && cell_is_partly_off(*cell)))
+            cell_needed(*cell, 1);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        definitions_forget_unneeded(&notebook->definitions[side], &notebook->cells);
+    keep_needed(notebook, compilers, 0, false);
+    notebook->count_after_forgetting = notebook->cells.len;
+}
+
+void notebook_set_aside(Notebook *notebook, const Item *item) {
+    Cell *cell = cells_find(&notebook->cells, item->age);
+    cell_remove_item(cell, item);
+    vec_push(&notebook->set_aside, (ItemMark){cell, cell_item_mark(item)});
+    tables_rebuild_definitions(notebook);
+}
+
+void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_t kept) {
+    if (!kept && notebook->set_aside.len) {
+        vec_each (item, &notebook->set_aside)
+            cell_restore_item(item->cell, item->mark);
+        tables_rebuild_definitions(notebook);
+    }
+    notebook->set_aside.len = 0;
+    for (size_t i = notebook->settled; i < notebook->settled + kept; i++) {
+        Cell *cell = notebook->cells.items[i];
+        cell_needed(cell, 1);
+        for (Side side = 0; side < SIDE_COUNT; side++)
+            remember(notebook, cell, side);
+    }
+    notebook->edit.has_lasted |= kept > 0;
+    keep_needed(notebook, compilers, notebook->settled, true);
+    notebook_forget_unneeded(notebook, compilers);
 }
 
 void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned position,
@@ -297,15 +272,13 @@ void notebook_make_variable(Notebook *notebook, const Cell *cell, unsigned posit
             item_forget_forms(*item);
         }
     }
-    rebuild_definitions(notebook);
+    tables_rebuild_definitions(notebook);
 }
 
 void notebook_remove_forced_cells(Notebook *notebook, const CompilerQueries *compilers) {
-    bool *alive = alloc_zeroed(notebook->next_age + 1);
     vec_each (cell, &notebook->cells)
-        alive[(*cell)->age] = (*cell)->kind != CELL_FORCED;
-    keep_cells(notebook, compilers, alive, true);
-    free(alive);
+        cell_needed(*cell, (*cell)->kind != CELL_FORCED);
+    keep_needed(notebook, compilers, 0, true);
 }
 
 static bool defines(const Items *items) {
@@ -337,17 +310,7 @@ NotebookVariable *notebook_variable(const Notebook *notebook, Str name) {
 }
 
 const Cell *notebook_cell(const Notebook *notebook, unsigned age) {
-    size_t low = 0, high = notebook->cells.len;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const Cell *cell = notebook->cells.items[middle];
-        if (cell->age == age) return cell;
-        if (cell->age < age)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    return cells_find(&notebook->cells, age);
 }
 
 NameKind notebook_kind_of(void *notebook, Str name) {
@@ -363,8 +326,13 @@ Includes notebook_includes(const Notebook *notebook, Side side) {
         include->leads = true;
     vec_each (include, &notebook->includes)
         add_include(&includes, include);
-    vec_each (cell, &notebook->cells)
+    // A withdrawn cell's headers stay, but not the macros that it set up for them.
+    vec_each (cell, &notebook->watched)
         vec_each (include, &(*cell)->sides[side]->text.includes)
-            add_include(&includes, include);
+            if ((*cell)->standing != STANDING_IN_FORCE && include->macros.len)
+                add_include(&includes, &(Include){include->name, str_from(""), include->leads});
+    vec_each (cell, &notebook->watched)
+        vec_each (include, &(*cell)->sides[side]->text.includes)
+            if ((*cell)->standing == STANDING_IN_FORCE) add_include(&includes, include);
     return includes;
 }

@@ -51,6 +51,20 @@ typedef struct NotebookVariable {
     Arena arena;
 } NotebookVariable;
 
+// The run of an editor's cell that is under way; see edit.h.
+typedef struct {
+    unsigned run, place; // for the cells that it adds; 0 when they are to take their own age
+    bool is_rerun;       // an older cell has its id
+    bool is_pending;     // it has suspended something
+    bool has_lasted;     // some of its code has stayed
+    bool is_cut;         // something that acts unnamed was lost below its failure
+} Edit;
+
+typedef struct {
+    Cell *cell;
+    uint64_t mark;
+} ItemMark;
+
 // Empty when zeroed.
 typedef struct Notebook {
     const struct Notebook *outer;   // for a program, the notebook that it is a cell of
@@ -60,6 +74,17 @@ typedef struct Notebook {
     unsigned next_age;
     MacroTable macros[SIDE_COUNT];
     Definitions definitions[SIDE_COUNT];
+    size_t count_after_forgetting;
+    bool types_may_have_changed; // since the variables were last checked
+    // Those that each job must look at: they include or read headers, open namespaces, or have
+    // flaws.
+    Cells watched;
+    Map ids;                 // the editor's, of the settled cells
+    Cells packers;           // those with a `#pragma pack` that acts on later cells
+    Vec(ItemMark) set_aside; // for the cells on trial
+    Edit edit;
+    Map withdrawn;    // by name, what edits have taken away
+    Map failed_edits; // by name; see failed_edits.h
     Map first_macro_ages;
     NameFilter changed_macros; // since the cells were last brought up to date
     uint64_t flags;            // that they were expanded for
@@ -78,8 +103,14 @@ Cell *notebook_add(Notebook *notebook, const CompilerQueries *compilers, CellKin
 // The same for text of ours, which goes by `name` in messages.
 Cell *notebook_add_text(Notebook *notebook, const CompilerQueries *compilers, CellKind kind,
                         const char *name, Str text, Failure *failure);
+// Takes an older definition out of force. It comes back unless a cell on trial stays.
+void notebook_set_aside(Notebook *notebook, const Item *item);
 // Ends the trial: the first `kept` of those cells stay. Forgets cells that nothing is left of.
 void notebook_settle(Notebook *notebook, const CompilerQueries *compilers, size_t kept);
+// Only the forgetting; no cell may be on trial.
+void notebook_forget_unneeded(Notebook *notebook, const CompilerQueries *compilers);
+// Keeps the system headers included, with these macros, when their cell is gone.
+void notebook_remember_includes(Notebook *notebook, const Includes *includes);
 // Expands again the cells whose macros, headers or device have changed.
 void notebook_refresh(Notebook *notebook, const CompilerQueries *compilers);
 // An item on trial turns out to be a variable, or an array with that many bounds known only at run

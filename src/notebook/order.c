@@ -119,11 +119,17 @@ static bool write_prototypes(Graph *graph) {
 
 // How likely it is to fail if written before what it seems to need. A word that matches a function
 // is often only a member's name, and a class that was declared ahead is often only pointed to.
+// Every body seems to need every operator, and every specialisation for a library.
 static size_t risk(const Graph *graph, const Node *node) {
     enum { FOR_A_FUNCTION = 2, FOR_A_TYPE = 100 };
     size_t total = node->item->kind != ITEM_TYPE;
+    bool needs_unnamed = false;
     vec_each (need, &node->needs) {
         if ((*need)->declared) continue;
+        if ((*need)->item->is_nameless) {
+            needs_unnamed = true;
+            continue;
+        }
         const Nodes *namesakes = map_get(&graph->by_name, (*need)->item->name);
         bool declared_ahead = false;
         for (size_t i = 0; namesakes && i < namesakes->len; i++)
@@ -131,7 +137,8 @@ static size_t risk(const Graph *graph, const Node *node) {
         total +=
             (*need)->item->kind == ITEM_FUNCTION || declared_ahead ? FOR_A_FUNCTION : FOR_A_TYPE;
     }
-    return total;
+    // A container of a type needs that type's std::hash before it.
+    return total + (!needs_unnamed ? 0 : node->item->is_nameless ? 1 : FOR_A_FUNCTION);
 }
 
 static bool write_safest(Graph *graph) {

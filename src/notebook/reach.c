@@ -111,8 +111,7 @@ void reach_close(Reach *reach) {
         if (reach->skips_unnamed) return;
         add_unnamed(reach, NAMELESS_ITEMS);
         add_unnamed(reach, DIRECTIVE_ITEMS);
-        // What range-based for, structured bindings and the library call by argument type.
-        add_hooks(reach, "begin end get swap");
+        add_hooks(reach, REACH_HOOKS);
     } while (reach->followed < reach->items.len);
 }
 

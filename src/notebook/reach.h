@@ -4,6 +4,9 @@
 #include "emit/unit.h"
 #include "notebook/notebook.h"
 
+// What range-based for, structured bindings and the library call by argument type.
+#define REACH_HOOKS "begin end get swap"
+
 typedef struct Reach Reach;
 struct Reach {
     const Notebook *notebook;

@@ -39,11 +39,11 @@ static void gather(VariableRefs *all, const NotebookVariable *variable) {
         gather(all, *input);
 }
 
-void variable_mark_cells(const NotebookVariable *variable, bool *alive) {
+void variable_mark_cells(const NotebookVariable *variable, const Cells *cells) {
     VariableRefs all = {0};
     gather(&all, variable);
     vec_each (each, &all)
-        alive[(*each)->age] = true;
+        cell_needed(cells_find(cells, (*each)->age), 1);
     vec_free(&all);
 }
 
@@ -197,6 +197,8 @@ void variables_record(Notebook *notebook, const Cell *cell, const Routine *routi
 }
 
 void variables_drop_changed(Notebook *notebook, Buf *notes) {
+    if (!notebook->types_may_have_changed) return;
+    notebook->types_may_have_changed = false;
     for (size_t i = 0; i < notebook->variables.cap; i++) {
         NotebookVariable *variable = notebook->variables.slots[i].value;
         if (!variable || variable->state != VARIABLE_LIVE) continue;

@@ -12,8 +12,8 @@ bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variab
 // Whether `declaration` gives the variable the type that it has.
 bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *variable,
                           const Item *declaration);
-// Sets `alive[age]` for the cells whose declarations it depends on.
-void variable_mark_cells(const NotebookVariable *variable, bool *alive);
+// Marks as needed the cells whose declarations it depends on.
+void variable_mark_cells(const NotebookVariable *variable, const Cells *cells);
 // Accepts NULL.
 void variable_release(NotebookVariable *variable);
 

@@ -111,6 +111,36 @@ void cell_declared_names(Span code, Arena *arena, Strs *names) {
     scan_free(&scan);
 }
 
+void cell_device_function_names(Span code, Arena *arena, Strs *names) {
+    Scan scan;
+    scan_start(&scan, code);
+    bool in_head = false;
+    size_t known = names->len;
+    while (scan_next(&scan)) {
+        const Token *token = &scan.token;
+        if (in_head && token_is(token, "(") && scan.previous.kind == TOKEN_WORD)
+            vec_push(names, arena_str(arena, scan.previous.text));
+        if (token_is(token, ";")) names->len = known;
+        if (token_is(token, "{")) known = names->len;
+        in_head =
+            token_among(token, "__global__ __device__") || (in_head && !token_among(token, "; {"));
+    }
+    scan_free(&scan);
+}
+
+size_t cell_statement_end(Span code, size_t offset) {
+    Scan scan;
+    scan_start(&scan, code);
+    size_t end = 0;
+    while (scan_next(&scan)) {
+        if (end && !(scan.previous.kind == TOKEN_WORD && token_is(&scan.token, "("))) break;
+        bool is_outside = scan.depth <= 0 && !token_among(&scan.token, "( [ {");
+        end = is_outside && scan.token.offset >= offset ? scan.lexer.span.start : 0;
+    }
+    scan_free(&scan);
+    return end ? end : code.end;
+}
+
 CellEnding cell_ending(Span code) {
     Scan scan;
     scan_start(&scan, code);

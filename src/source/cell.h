@@ -23,6 +23,10 @@ Part cell_next_part(Span *rest);
 bool cell_defines_main(Span code);
 // Appends the words that the text appears to declare at its top level.
 void cell_declared_names(Span code, Arena *arena, Strs *names);
+// Appends the words that it appears to define as kernels or device functions, at any depth.
+void cell_device_function_names(Span code, Arena *arena, Strs *names);
+// Where the top-level statement ends whose last token, or last macro, is at `offset`.
+size_t cell_statement_end(Span code, size_t offset);
 
 typedef struct {
     size_t open_brackets;

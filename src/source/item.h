@@ -69,6 +69,10 @@ typedef struct Item {
     unsigned position; // in its cell
     const char *flaw;  // why its cell can no longer be read, or NULL
     Str editor_id;     // of its cell; may be empty
+    unsigned run;      // of its cell
+    unsigned place;    // of its cell
+    bool is_revocable; // an edit may undo it, and what it replaced then comes back
+    bool is_rekeyed;   // an alias in its signature has changed since it ran
 
     Arena *arena; // holds it and its forms
     Form forms[FORM_COUNT];
@@ -81,6 +85,7 @@ typedef struct {
     void *context;
     // The latest item with the name, or NULL.
     const Item *(*find)(void *context, Str name);
+    Strs packing; // the `#pragma pack` lines in force
 } EarlierItems;
 
 // Never fails: what it cannot read becomes a statement, for the compiler to judge. The items live
@@ -102,6 +107,7 @@ static inline Str item_path(const Item *item) {
     return item->scope ? item->scope->path : str_from("");
 }
 
+void item_set_key(Item *item, Str key);
 bool item_is_main(const Item *item);
 // Appends what tells a function from its overloads: its name and its parameters' types.
 void signature_spell(Buf *out, const Item *function, EarlierItems items);

@@ -435,7 +435,7 @@ static Token read_text(void *context) {
     while (pp->files.len && !pp->failure->kind) {
         Token token = take(pp);
         if (token.kind == TOKEN_END) {
-            if (pp->conditions.len > vec_last(&pp->files).outer_conditions)
+            if (pp->conditions.len > vec_last(&pp->files).outer_conditions && !pp->outside->is_cut)
                 token_fail(pp->failure, &vec_last(&pp->conditions).directive,
                            "this condition has no #endif");
             pp->files.len--;

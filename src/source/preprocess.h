@@ -37,6 +37,7 @@ typedef struct {
     // The compiler's value for a test such as __has_builtin(argument); 0 if it has no such test.
     // With no argument, whether it has.
     long (*run_test)(void *context, Str test, Str argument);
+    bool is_cut; // the text may end inside an #if
 } Surroundings;
 
 // A question to `find_macro`, and the hash of the answer or 0.

@@ -58,20 +58,24 @@ static void add_name(Item *item, const Token *word) {
     vec_push(&item->names, word->text);
 }
 
+void item_set_key(Item *item, Str key) {
+    item->key = arena_str(item->arena, key);
+    // The 48 bits that a label has room for.
+    item->id = item->kind == ITEM_STATEMENT ? 0 : str_hash(key, item->is_forward) >> 16;
+}
+
 // `identity` tells it from others of its name; NULL when the name is enough.
 static void keep_item(Splitter *splitter, Item *item, const Tokens *identity) {
     Buf key = {0};
     buf_add(&key, item_path(item));
     if (item->kind == ITEM_FUNCTION)
-        signature_spell(&key, item, (EarlierItems){splitter, find_item});
+        signature_spell(&key, item, (EarlierItems){.context = splitter, .find = find_item});
     else if (!identity)
         buf_add(&key, item->name);
     else
         for (const Token *at = identity->begin; at < identity->end; at++)
             buf_add(&key, at->text);
-    item->key = arena_str(splitter->arena, buf_str(&key));
-    // The 48 bits that a label has room for.
-    item->id = item->kind == ITEM_STATEMENT ? 0 : str_hash(item->key, item->is_forward) >> 16;
+    item_set_key(item, buf_str(&key));
     buf_free(&key);
     vec_push(&splitter->items, item);
     if (item->is_member) return;
@@ -436,6 +440,8 @@ static void split_all(Splitter *splitter, Tokens rest) {
 Items items_split(Preprocessed *text, EarlierItems earlier) {
     Splitter splitter = {.arena = &text->arena, .cell = text->sources.items[0], .earlier = earlier};
     splitter.names = (Names){&splitter, kind_of};
+    vec_each (pragma, &earlier.packing)
+        obey_pack(&splitter, *pragma);
     split_all(&splitter, text->tokens);
     map_free(&splitter.latest);
     vec_free(&splitter.pushed_packs);
