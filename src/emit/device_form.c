@@ -59,6 +59,8 @@ static void rewrite_declaration(Rewriter *rewriter, const Declaration *declarati
 void rewrite_for_device(Rewriter *rewriter) {
     Item *item = rewriter->item;
     rewriter->rewrite_member = rewrite_declaration;
+    if (item->is_nameless && token_is(item->tokens.begin, "using") && !item->specifiers.specifies)
+        return; // it names a host operator
     if (item->kind == ITEM_TYPE) {
         rewriter_copy_type(rewriter, item->tokens, &item->specifiers);
     } else if (item->kind == ITEM_FUNCTION) {

@@ -56,6 +56,20 @@ static void hide_parameters(Map *seen, const Item *function) {
     }
 }
 
+// So does a member. Otherwise `auto [x, y] = point` and the struct would seem to need each other.
+static void hide_members(Map *seen, const Item *type) {
+    const Token *body = type->specifiers.class_body;
+    Declarators members = class_members(body);
+    vec_each (member, &members)
+        map_put(seen, member->name->text, member->name);
+    vec_free(&members);
+    for (const Token *at = type->tokens.begin; at < type->tokens.end; at++) {
+        bool reaches_past = at < body || at > token_closer(body) || token_is(at + 1, "::") ||
+                            token_among(at - 1, ":: struct class union enum");
+        if (reaches_past && map_get(seen, at->text)) map_put(seen, at->text, NULL);
+    }
+}
+
 const Form *item_form(Item *item, FormKind kind) {
     Form *form = &item->forms[kind];
     if (form->ready) return form;
@@ -74,6 +88,7 @@ const Form *item_form(Item *item, FormKind kind) {
     }
     Map seen = {0};
     if (item->kind == ITEM_FUNCTION) hide_parameters(&seen, item);
+    if (item->kind == ITEM_TYPE && item->specifiers.class_body) hide_members(&seen, item);
     bool extends = item_specifies(item, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION) ||
                    item->kind == ITEM_TYPE;
     collect_uses(&form->uses, &seen, form->tokens, extends ? NULL : item->declarator.name);

@@ -1,10 +1,30 @@
 // Stretches of code go to the engine, and magic lines to their magic (magic.c).
 #include "magics/script.h"
 
+#include "base/file.h"
 #include "magics/magic.h"
+#include "notebook/notebook.h"
 #include "source/cell.h"
 
 #include <errno.h>
+
+// `!done` is C++ when the notebook has that name, and there is no such command.
+static bool is_negation(const MagicState *state, Span line) {
+    Str text = span_text(line), word = str_slice(text, 1, 1);
+    if (!str_starts(text, "!")) return false;
+    while (word.len + 1 < text.len && is_name_byte(word.data[word.len]))
+        word.len++;
+    const Notebook *notebook = engine_notebook(state->engine);
+    if (!notebook_variable(notebook, word) && !notebook_find(notebook, SIDE_HOST, word))
+        return false;
+    char *name = str_copy(word), *program = file_find_program(name);
+    bool is_command =
+        program ||
+        str_among(word, "cd set export source type time exit read for if while alias ulimit");
+    free(program);
+    free(name);
+    return !is_command;
+}
 
 bool script_run(MagicState *state, Execution *execution, Span text, const char *const *arguments) {
     bool ok = true;
@@ -13,7 +33,7 @@ bool script_run(MagicState *state, Execution *execution, Span text, const char *
             execution->skipped_code = true;
             return failure_interrupted(execution->failure);
         }
-        if (part.kind == PART_CODE)
+        if (part.kind == PART_CODE || is_negation(state, part.span))
             ok = engine_run(state->engine, execution,
                             &(Job){.code = part.span, .arguments = arguments}, NULL);
         else

@@ -75,6 +75,11 @@ static const Item *find_earlier_item(void *context, Str name) {
     return NULL;
 }
 
+static const Item *find_earlier_item_in(void *context, Str path, Str name) {
+    Asker *asker = context;
+    return item_last_in(notebook_find(asker->notebook, asker->side, name), path);
+}
+
 void expansion_release(Expansion *expansion) {
     if (!expansion || --expansion->references) return;
     items_free(&expansion->items);
@@ -139,10 +144,11 @@ static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure
     index_macros(expansion);
     expansion->packing = packing_left_by(expansion->text.tokens);
     expansion->packing_before = packing_hash(&asker->packing);
-    expansion->items = cell->kind == CELL_STATEMENT
-                           ? items_as_statement(&expansion->text)
-                           : items_split(&expansion->text,
-                                         (EarlierItems){asker, find_earlier_item, asker->packing});
+    expansion->items =
+        cell->kind == CELL_STATEMENT
+            ? items_as_statement(&expansion->text)
+            : items_split(&expansion->text, (EarlierItems){asker, find_earlier_item,
+                                                           find_earlier_item_in, asker->packing});
     if (cell->sides[asker->side]) keep_kinds(&expansion->items, &cell->sides[asker->side]->items);
     for (size_t i = 0; i < expansion->items.len; i++) {
         Item *item = expansion->items.items[i];

@@ -20,6 +20,10 @@ static const Item *find_item(void *context, Str name) {
     return found;
 }
 
+static const Item *find_item_in(void *context, Str path, Str name) {
+    return item_last_in(definitions_find(((Finder *)context)->table, name), path);
+}
+
 static bool update_key(Item *function, const Definitions *table) {
     Finder finder = {.table = table};
     Tokens parameters = token_inside(function->declarator.parameters);
@@ -29,7 +33,8 @@ static bool update_key(Item *function, const Definitions *table) {
     finder.is_unsure = false;
     Buf key = {0};
     buf_add(&key, item_path(function));
-    signature_spell(&key, function, (EarlierItems){.context = &finder, .find = find_item});
+    signature_spell(&key, function, function->declarator.full_name,
+                    (EarlierItems){.context = &finder, .find = find_item, .find_in = find_item_in});
     bool changes = !finder.is_unsure && !str_equal(buf_str(&key), function->key);
     if (changes) {
         item_set_key(function, buf_str(&key));

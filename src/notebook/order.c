@@ -49,6 +49,17 @@ static void add_needs(const Graph *graph, const Node *node, Str name, Nodes *nee
     }
 }
 
+// `using units::operator""_m` needs the operators of that namespace.
+static void add_used_operators(const Graph *graph, Node *node) {
+    const Token *keyword = tokens_find(node->item->tokens, "operator");
+    Nodes *operators = map_get(&graph->by_name, str_from(NAMELESS_ITEMS));
+    vec_each (other, operators)
+        for (const Scope *scope = (*other)->item->scope; scope; scope = scope->outer)
+            if ((*other)->item->kind == ITEM_FUNCTION && token_is(keyword - 1, "::") &&
+                str_equal(scope->name, keyword[-2].text))
+                vec_push(&node->needs, *other);
+}
+
 static void connect(Graph *graph) {
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         const Item *item = node->item;
@@ -66,7 +77,11 @@ static void connect(Graph *graph) {
         }
         if (item->kind == ITEM_DIRECTIVE || token_is(item->tokens.begin, "namespace")) continue;
         add_needs(graph, node, str_from(DIRECTIVE_ITEMS), &node->needs);
-        if (item->declarator.body || item->specifiers.class_body)
+        if (item->is_nameless && token_is(item->tokens.begin, "using"))
+            add_used_operators(graph, node);
+        bool has_members =
+            item->specifiers.class_body && !token_is(item->specifiers.class_key, "enum");
+        if (item->declarator.body || has_members)
             add_needs(graph, node, str_from(NAMELESS_ITEMS), &node->needs);
     }
 }

@@ -48,7 +48,8 @@ static bool scan_next(Scan *scan) {
 static bool at_magic(const Scan *scan) {
     const Token *token = &scan->token;
     bool after_statement = scan->previous.kind == TOKEN_END || token_among(&scan->previous, "; }");
-    return token->starts_line && scan->depth <= 0 && after_statement && token_among(token, "% !");
+    bool at_top = scan->depth <= 0 && !scan->conditions.len;
+    return token->starts_line && at_top && after_statement && token_among(token, "% !");
 }
 
 // The end of the line at `start`, and of those that it continues with a backslash.

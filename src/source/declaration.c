@@ -19,7 +19,8 @@ static const struct {
     {"virtual", SPECIFIES_VIRTUAL},
     {"friend", SPECIFIES_FRIEND},
     {"volatile mutable explicit register thread_local constinit typename __thread __noinline__ "
-     "__grid_constant__ __extension__ __restrict__ __restrict CUDART_CB CUDARTAPI",
+     "__inline_hint__ __nv_pure__ __grid_constant__ __extension__ __restrict__ __restrict "
+     "CUDART_CB CUDARTAPI",
      0},
 };
 
@@ -32,6 +33,12 @@ static const char not_names[] =
 bool token_is_builtin_type(const Token *token) {
     return token_among(token, "void bool char short int long float double signed unsigned auto "
                               "wchar_t char8_t char16_t char32_t __int128 _Complex");
+}
+
+bool token_is_modifier(const Token *token) {
+    for (size_t i = 0; i < countof(modifiers); i++)
+        if (token_among(token, modifiers[i].words)) return true;
+    return false;
 }
 
 bool token_is_system_scalar(const Token *token) {
@@ -51,7 +58,8 @@ const Token *skip_attributes(const Token *at) {
             at = token_skip(at);
         else if (at->kind == TOKEN_WORD && token_is(at + 1, "(") &&
                  token_among(at, "__attribute__ __attribute alignas __align__ __builtin_align__ "
-                                 "__declspec __launch_bounds__ __maxnreg__ __cluster_dims__"))
+                                 "__declspec __launch_bounds__ __maxnreg__ __cluster_dims__ "
+                                 "__block_size__ __local_maxnreg__"))
             at = token_skip(at + 1);
         else
             return at;
@@ -77,6 +85,24 @@ const Token *skip_name(const Token *at, const Token **last) {
     }
 }
 
+const Token *skip_member_pointer(const Token *at) {
+    const Token *last = NULL, *after = skip_name(at, &last);
+    return token_is(after, "::") && token_is(after + 1, "*") ? after + 1 : at;
+}
+
+const Token *skip_requires_clause(const Token *at) {
+    for (const char *joint = "requires"; token_among(at, joint); joint = "&& || and or") {
+        const Token *last = NULL;
+        if (token_is(++at, "requires")) {
+            at = token_is(at + 1, "(") ? token_skip(at + 1) : at + 1;
+            if (token_is(at, "{")) at = token_skip(at);
+        } else {
+            at = token_among(at, "( true false") ? token_skip(at) : skip_name(at, &last);
+        }
+    }
+    return at;
+}
+
 const Token *skip_past_semicolon(const Token *at, const Token *end) {
     while (at < end && !token_is(at, ";"))
         at = token_skip(at);
@@ -99,7 +125,8 @@ static bool take_modifier(const Token **at, unsigned *specifies) {
         if (!token_among(*at, modifiers[i].words)) continue;
         bool linkage = token_is(*at, "extern") && (*at)[1].kind == TOKEN_LITERAL;
         *specifies |= modifiers[i].specifies;
-        *at += 1 + linkage;
+        bool is_conditional = token_is(*at, "explicit") && token_is(*at + 1, "(");
+        *at = linkage || is_conditional ? token_skip(*at + 1) : *at + 1;
         return true;
     }
     return false;
@@ -118,13 +145,28 @@ static const Token *take_class(const Token *at, Specifiers *out) {
     return token_skip(open);
 }
 
+static bool opens_pointer(const Token *at) {
+    return token_is(at, "(") &&
+           token_among(skip_member_pointer(at + 1 + token_is(at + 1, "CUDART_CB")), "* & &&");
+}
+
 // (*name)[4] or (&name)(int), as opposed to a call's arguments.
 static bool opens_nested_declarator(const Token *at) {
-    if (!token_is(at, "(")) return false;
-    const Token *last = NULL, *inner = at + 1 + token_is(at + 1, "CUDART_CB"),
-                *after = skip_name(inner, &last);
-    bool member_pointer = token_is(after, "::") && token_is(after + 1, "*");
-    return (member_pointer || token_among(inner, "* & &&")) && token_among(token_skip(at), "( [");
+    return opens_pointer(at) && token_among(token_skip(at), "( [");
+}
+
+// The (max) of `int (max)(int, int)`, which keeps a macro of that name away.
+static bool opens_shielded_name(const Token *at) {
+    const Token *last = NULL;
+    return token_is(at, "(") && skip_name(at + 1, &last) == token_closer(at) && last &&
+           token_is(token_skip(at), "(");
+}
+
+// Whether what follows the parentheses can follow only a function's parameters.
+static bool ends_like_function(const Token *open) {
+    const Token *after = token_skip(open);
+    return token_among(after, "{ -> : const volatile noexcept throw try requires") ||
+           (token_is(after, "=") && token_among(after + 1, "default delete"));
 }
 
 // Whether the name that ends at `after` is part of the type, and not what is being declared.
@@ -136,9 +178,19 @@ static bool continues_type(const Specifiers *out, const Token *first, const Toke
     if (out->has_type)
         return after->kind == TOKEN_WORD && !after->starts_line &&
                skip_attributes(after) == after && !token_among(after, "asm __asm__");
-    if (token_is(after, "("))
-        return opens_nested_declarator(after) ? kind_of(context, last) != NAME_VALUE
-                                              : context.is_parameter;
+    if (opens_shielded_name(after)) {
+        const Token *parameters = token_skip(after);
+        return !context.names || out->specifies ||
+               (ends_like_function(parameters) && !token_is(token_skip(parameters), "->"));
+    }
+    if (opens_nested_declarator(after)) {
+        // `std::get<0>(*p)[1]` reads a p that exists, and `half (*p)[8]` may declare it again.
+        bool is_call = kind_of(context, after + 2) == NAME_VALUE &&
+                       token_is(token_skip(after), "[") && !token_is_system_scalar(last);
+        return kind_of(context, last) == NAME_UNKNOWN ? !is_call
+                                                      : kind_of(context, last) == NAME_TYPE;
+    }
+    if (token_is(after, "(")) return context.is_parameter;
     return after->kind == TOKEN_WORD || first != last || kind_of(context, last) != NAME_VALUE;
 }
 
@@ -150,11 +202,7 @@ static const Token *take_templates(const Token *at, Specifiers *out) {
             return at + 1;
         }
         out->specifies |= at[1].partner == 1 ? SPECIFIES_SPECIALIZATION : SPECIFIES_TEMPLATE;
-        at = token_closer(at + 1) + 1;
-        for (const char *joint = "requires"; token_among(at, joint); joint = "&& ||") {
-            const Token *last = NULL;
-            at = token_is(at + 1, "(") ? token_skip(at + 1) : skip_name(at + 1, &last);
-        }
+        at = skip_requires_clause(token_closer(at + 1) + 1);
     }
     return at;
 }
@@ -171,7 +219,8 @@ Specifiers specifiers_parse(Tokens tokens, Context context) {
         } else if (token_among(at, "struct class union enum")) {
             at = take_class(at, &out);
             out.type_name = out.class_name;
-        } else if (token_among(at, "decltype typeof __typeof__") && token_is(at + 1, "(")) {
+        } else if (token_among(at, "decltype __decltype typeof __typeof __typeof__") &&
+                   token_is(at + 1, "(")) {
             if (token_is(at + 2, "auto")) out.specifies |= SPECIFIES_AUTO;
             at = token_skip(at + 1);
             if (token_is(at, "::")) at = skip_name(at, &last);
@@ -188,37 +237,66 @@ Specifiers specifiers_parse(Tokens tokens, Context context) {
     return out;
 }
 
-// Tells `T name(int)` from `T name(3)`.
-static bool holds_parameters(const Token *open, const Specifiers *specifiers, Context context) {
-    bool cannot_be_variable =
-        specifiers->specifies & (SPECIFIES_GLOBAL | SPECIFIES_HOST | SPECIFIES_TEMPLATE |
-                                 SPECIFIES_INSTANTIATION | SPECIFIES_TYPEDEF);
-    if (!context.names || cannot_be_variable || open->partner == 1 || token_is(open + 1, "..."))
-        return true;
-    if (token_among(token_skip(open), "{ -> : const noexcept try")) return true;
-    Tokens list = token_inside(open);
-    Context inside = {.names = context.names};
-    Specifiers first = specifiers_parse(list, inside);
+static bool is_capitals(Str word) {
+    for (size_t i = 0; i < word.len; i++)
+        if (islower((unsigned char)word.data[i])) return false;
+    return word.len > 1;
+}
+
+// `a * b` or `a & b`, where nothing is known of a.
+static NameKind kind_of_product(Tokens element, const Token *sign, Context context) {
+    const Token *second = sign + 1;
+    if (second->kind != TOKEN_WORD)
+        return token_among(second, "* & , ) =") ? NAME_TYPE : NAME_VALUE;
+    if (token_is_modifier(second)) return NAME_TYPE;
+    if (!token_among(second + 1, ", ) = [")) return NAME_VALUE;
+    if (is_capitals(sign[-1].text) && is_capitals(second->text)) return NAME_VALUE; // M_PI * M_E
+    // A parameter may share its name with a variable.
+    bool is_library_type =
+        token_is(sign, "*") ? token_is(sign - 1, ">") : token_is(element.begin, "std");
+    return kind_of(context, second) != NAME_VALUE || is_library_type ? NAME_TYPE : NAME_VALUE;
+}
+
+// NAME_TYPE for a parameter, and NAME_VALUE for an argument.
+static NameKind kind_of_element(Tokens element, Context context) {
+    if (token_is(element.begin, "...")) return NAME_TYPE;
+    Specifiers first = specifiers_parse(element, (Context){.names = context.names});
     const Token *after = first.specifiers.end, *word = first.type_name;
-    if (!first.has_type || (token_among(after, "( {") && !opens_nested_declarator(after)))
-        return false;
-    if (!word || first.specifies || first.class_key || after->kind == TOKEN_WORD) return true;
-    if (kind_of(context, word) != NAME_UNKNOWN) return kind_of(context, word) == NAME_TYPE;
-    if (token_among(after, "* & &&")) {
-        if (after[1].kind != TOKEN_WORD) return token_among(after + 1, "* , )");
-        // `a * b` is a product if b is known as a value, and nothing hints that a is a type.
-        bool qualified = word > list.begin;
-        return kind_of(context, after + 1) != NAME_VALUE || token_is_system_scalar(word) ||
-               qualified;
-    }
-    return token_among(after, ", )") &&
-           (token_is_system_scalar(word) || token_is(word, "string") || token_is(after - 1, ">"));
+    if (!first.has_type || (token_among(after, "( {") && !opens_nested_declarator(after)) ||
+        (after < element.end && !token_among(after, "* & && [ ( = ...") &&
+         (after->kind != TOKEN_WORD || token_among(after, not_names))))
+        return NAME_VALUE;
+    if (!word || first.specifies || first.class_key || after->kind == TOKEN_WORD) return NAME_TYPE;
+    if (kind_of(context, word) != NAME_UNKNOWN) return kind_of(context, word);
+    if (token_is_system_scalar(word) || token_is(word, "string")) return NAME_TYPE;
+    if (str_ends(word->text, "_v")) return NAME_VALUE;
+    if (token_among(after, "* & &&")) return kind_of_product(element, after, context);
+    return token_is(after - 1, ">") ? NAME_TYPE : NAME_UNKNOWN;
+}
+
+// Tells `T name(int)` from `T name(3)`.
+static bool holds_parameters(const Token *open, const Specifiers *specifiers,
+                             const Declarator *declarator, Context context) {
+    bool cannot_be_variable =
+        (specifiers->specifies & (SPECIFIES_GLOBAL | SPECIFIES_HOST | SPECIFIES_TEMPLATE |
+                                  SPECIFIES_INSTANTIATION | SPECIFIES_TYPEDEF)) ||
+        token_is(declarator->name, "operator") ||
+        (!declarator->is_indirect &&
+         tokens_find_outside(specifiers->specifiers, "void") < specifiers->specifiers.end);
+    if (!context.names || cannot_be_variable || open->partner == 1 || ends_like_function(open))
+        return true;
+    NameKind kind = NAME_UNKNOWN;
+    for (Tokens list = token_inside(open); kind == NAME_UNKNOWN && list.begin < list.end;)
+        kind = kind_of_element(take_list_element(&list), context);
+    return kind == NAME_TYPE;
 }
 
 static const Token *function_end(const Token *at, const Token *end, Declarator *out) {
     bool in_initializers = false;
     for (; at < end && !token_is(at, ";") && (in_initializers || !token_is(at, ","));
          at += at->partner + 1) {
+        at = skip_requires_clause(at);
+        if (at >= end || token_is(at, ";")) break;
         if (!out->body && token_among(at, "{ : try")) out->body = at;
         if (token_is(at, "=") && !out->body) out->initializer = at;
         in_initializers |= token_is(at, ":");
@@ -232,27 +310,18 @@ static const Token *function_end(const Token *at, const Token *end, Declarator *
     return at;
 }
 
-static const Token *initializer_end(const Token *at, const Token *end, Context context) {
-    while (at < end && !token_among(at, ", ;")) {
-        bool arguments =
-            token_opens_template(at) && (kind_of(context, at - 1) != NAME_VALUE ||
-                                         token_among(token_closer(at) + 1, "( <<< ; ::"));
-        at = arguments ? token_closer(at) + 1 : token_skip(at);
-    }
-    return at;
-}
-
 // Passes the * & and ( before the name, and counts the parentheses left open.
 static const Token *take_prefix(const Token *at, const Token *end, Declarator *out, int *depth) {
     for (unsigned ignored = 0; (at = skip_attributes(at)) < end;) {
-        const Token *last = NULL, *after = skip_name(at, &last);
-        if (token_is(after, "::") && token_is(after + 1, "*")) at = after + 1;
+        at = skip_member_pointer(at);
         if (token_is(at, "const")) out->is_const_pointer = true;
         if (take_modifier(&at, &ignored)) continue;
         if (token_among(at, "* & &&")) {
             out->is_indirect = true;
             out->is_const_pointer = false;
-        } else if (opens_nested_declarator(at)) {
+        } else if (opens_nested_declarator(at) || opens_shielded_name(at) ||
+                   (token_is(at, "(") && (opens_pointer(at) || at->partner == 2) &&
+                    token_is(token_skip(at), "="))) {
             ++*depth;
         } else if (!token_is(at, "...")) {
             break;
@@ -262,15 +331,23 @@ static const Token *take_prefix(const Token *at, const Token *end, Declarator *o
     return at < end ? at : end;
 }
 
+// Passes the `const noexcept -> int` that may follow the parameters in a function pointer's type.
+static const Token *skip_function_qualifiers(const Token *at, const Token *end) {
+    while (at < end && token_among(at, "const volatile & && noexcept throw"))
+        at = token_is(at + 1, "(") ? token_skip(at + 1) : at + 1;
+    return token_is(at, "->") ? tokens_find_outside((Tokens){at, end}, "= { , ;") : at;
+}
+
 // Passes array bounds and, after (*name, the `depth` closing parentheses and any parameters.
 static const Token *skip_suffix(const Token *at, const Token *end, int depth) {
     for (bool nested = depth > 0; at < end; at = token_skip(at)) {
         at = skip_attributes(at);
         if (at >= end) break;
-        bool opens_parameters = nested && token_is(at, "(") && token_is(at - 1, ")");
         if (depth)
             depth -= token_is(at, ")");
-        else if (!token_is(at, "[") && !opens_parameters)
+        else if (nested && token_is(at, "(") && token_is(at - 1, ")"))
+            return skip_attributes(skip_function_qualifiers(token_skip(at), end));
+        else if (!token_is(at, "["))
             break;
     }
     return at;
@@ -288,16 +365,47 @@ Declarator declarator_parse(Tokens tokens, const Specifiers *specifiers, Context
         at = skip_name(at, &out.name);
     }
     out.full_name.end = at;
+    if (out.name && depth && opens_shielded_name(out.full_name.begin - 1)) at++, depth--;
+    if (at < tokens.end) at = skip_attributes(at);
     if (out.name && token_is(at, "(") && !context.is_parameter &&
-        holds_parameters(at, specifiers, context))
+        (depth || holds_parameters(at, specifiers, &out, context)))
         out.parameters = at;
     at = skip_suffix(at, tokens.end, depth);
     if (out.parameters) {
         at = function_end(at, tokens.end, &out);
     } else if (at < tokens.end && token_among(at, "= ( { : asm __asm__")) {
         if (token_among(at, "= ( {")) out.initializer = at;
-        at = initializer_end(at, tokens.end, context);
+        at = tokens_find_outside((Tokens){at, tokens.end}, ", ;");
     }
     out.tokens = (Tokens){tokens.begin, at < tokens.end ? at : tokens.end};
     return out;
+}
+
+const Token *declarators_parse(const Specifiers *specifiers, const Token *end, Context context,
+                               Declarators *out) {
+    for (const Token *at = specifiers->specifiers.end;; at++) {
+        vec_push(out, declarator_parse((Tokens){at, end}, specifiers, context));
+        at = vec_last(out).tokens.end;
+        if (at >= end || !token_is(at, ",") || !vec_last(out).name || vec_last(out).body) return at;
+    }
+}
+
+Declarators class_members(const Token *body) {
+    Declarators members = {0}, found = {0};
+    for (Tokens rest = token_inside(body); rest.begin < rest.end; found.len = 0) {
+        if (token_is(rest.begin + 1, ":") && token_among(rest.begin, "public private protected")) {
+            rest.begin += 2;
+            continue;
+        }
+        Specifiers specifiers = specifiers_parse(rest, (Context){0});
+        const Token *end = declarators_parse(&specifiers, rest.end, (Context){0}, &found);
+        rest.begin = vec_last(&found).body ? end : skip_past_semicolon(end, rest.end);
+        if (!specifiers.has_type || (specifiers.specifies & SPECIFIES_FRIEND)) continue;
+        vec_each (member, &found)
+            if (member->name && member->name->kind == TOKEN_WORD &&
+                !token_is(member->name, "operator"))
+                vec_push(&members, *member);
+    }
+    vec_free(&found);
+    return members;
 }

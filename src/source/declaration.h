@@ -65,15 +65,29 @@ typedef struct {
 Specifiers specifiers_parse(Tokens tokens, Context context);
 Declarator declarator_parse(Tokens tokens, const Specifiers *specifiers, Context context);
 
+typedef Vec(Declarator) Declarators;
+
+// Appends all the declarators that follow the specifiers, and returns the token after them.
+const Token *declarators_parse(const Specifiers *specifiers, const Token *end, Context context,
+                               Declarators *out);
+// The variables and functions that a class's body declares by name. The caller frees the list.
+Declarators class_members(const Token *body);
+
 // The token after any attributes at `at`.
 const Token *skip_attributes(const Token *at);
 // The token after the name at `at`, with its qualifiers and template arguments; `at` if there is
 // none. `*last` gets its last word.
 const Token *skip_name(const Token *at, const Token **last);
+// The * of a `Class::*` at `at`, or else `at`.
+const Token *skip_member_pointer(const Token *at);
+// The token after any `requires` at `at` and its constraint.
+const Token *skip_requires_clause(const Token *at);
 // The token after the next ; outside brackets, or `end`.
 const Token *skip_past_semicolon(const Token *at, const Token *end);
 // Takes the first comma-separated element off the list.
 Tokens take_list_element(Tokens *list);
 bool token_is_builtin_type(const Token *token);
+// Such as const, static or __device__.
+bool token_is_modifier(const Token *token);
 // Whether a system header is likely to define this word as a number, a vector or a handle.
 bool token_is_system_scalar(const Token *token);

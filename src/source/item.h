@@ -21,10 +21,15 @@ typedef enum {
 // A namespace or an extern "C" block.
 typedef struct Scope {
     const struct Scope *outer;
-    Str opening; // such as "inline namespace v1"
-    Str name;    // empty for extern "C"
-    Str path;    // the names so far, each followed by ::
+    Str opening;    // such as "inline namespace v1"
+    Str name;       // empty for extern "C"
+    Str path;       // the names so far, each followed by ::
+    Str short_path; // the same without inline namespaces
 } Scope;
+
+// `keyword` is "namespace", "inline namespace" or "extern".
+const Scope *scope_enter(const Scope *outer, const char *keyword, Str name, Arena *arena);
+const Scope *scope_copy(const Scope *scope, Arena *arena);
 
 typedef enum {
     FORM_HOST,   // for the host compiler
@@ -85,8 +90,13 @@ typedef struct {
     void *context;
     // The latest item with the name, or NULL.
     const Item *(*find)(void *context, Str name);
+    // The same within one namespace, as item_last_in finds it.
+    const Item *(*find_in)(void *context, Str path, Str name);
     Strs packing; // the `#pragma pack` lines in force
 } EarlierItems;
+
+// What a name such as `b::x` means in `scope`, without regard to using-directives, or NULL.
+const Item *items_look_up(EarlierItems items, const Scope *scope, Tokens name);
 
 // Never fails: what it cannot read becomes a statement, for the compiler to judge. The items live
 // in the arena of `text`; release the list with items_free.
@@ -109,5 +119,8 @@ static inline Str item_path(const Item *item) {
 
 void item_set_key(Item *item, Str key);
 bool item_is_main(const Item *item);
-// Appends what tells a function from its overloads: its name and its parameters' types.
-void signature_spell(Buf *out, const Item *function, EarlierItems items);
+// The last that a path such as "a::b::" qualifies, leaving out members, or NULL. `items` may be
+// NULL.
+const Item *item_last_in(const Items *items, Str path);
+// Appends what tells an item from the other overloads, specialisations or members of its name.
+void signature_spell(Buf *out, const Item *item, Tokens full_name, EarlierItems items);

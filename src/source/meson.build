@@ -1,4 +1,5 @@
 source_sources = files(
+  'angles.c',
   'brackets.c',
   'cell.c',
   'condition.c',
@@ -9,7 +10,10 @@ source_sources = files(
   'macro.c',
   'outline.c',
   'preprocess.c',
+  'scope.c',
   'signature.c',
   'source.c',
   'split.c',
+  'statement.c',
+  'type_spelling.c',
 )

@@ -1,169 +1,115 @@
 // Two spellings of one signature must come out equal, or a redefinition would be taken for an
-// overload: `const unsigned n, float x[]` is `unsigned int, float *__restrict__ data`.
-#include "source/item.h"
+// overload: `const unsigned n, float x[]` is `unsigned int, float *__restrict__ data`. And two that
+// C++ can tell apart must differ, or the later would push out the earlier.
+#include "source/type_spelling.h"
 
-enum { ALIAS_DEPTH_LIMIT = 8 };
-
-typedef struct {
-    EarlierItems items;
-    Strs template_parameters;
-    bool ignore_const;
-} Speller;
-
-typedef struct {
-    Buf base, derived; // `const float`, and the `*` after it
-    bool is_const, is_unsigned, is_signed;
-} Type;
-
-// Each meaning as it is spelled here: + for unsigned, and nothing for int.
-static const char *const system_aliases[][2] = {
-    {"size_t uint64_t uintptr_t ulong", "+long"},
-    {"int64_t ptrdiff_t ssize_t intptr_t", "long"},
-    {"uint32_t uint", "+"},
-    {"int32_t", ""},
-    {"uint16_t ushort", "+short"},
-    {"int16_t", "short"},
-    {"uint8_t", "+char"},
-    {"half", "__half"},
-};
-
-static void add_word(const Speller *speller, Buf *out, const Token *token) {
-    for (size_t i = 0; i < speller->template_parameters.len; i++) {
-        if (!str_equal(speller->template_parameters.items[i], token->text)) continue;
-        buf_printf(out, "$%zu", i);
-        return;
-    }
-    buf_add(out, token->text);
-}
-
-static void read_type(const Speller *speller, Tokens tokens, Type *type, int depth);
-
-static bool read_alias(const Speller *speller, const Token *word, Type *type, int depth) {
-    vec_each (parameter, &speller->template_parameters)
-        if (str_equal(*parameter, word->text)) return false;
-    const Item *item = speller->items.find(speller->items.context, word->text);
-    for (size_t i = 0; !item && i < countof(system_aliases); i++) {
-        if (!token_among(word, system_aliases[i][0])) continue;
-        const char *meaning = system_aliases[i][1];
-        type->is_unsigned = *meaning == '+';
-        buf_puts(&type->base, meaning + type->is_unsigned);
-        return true;
-    }
-    if (!item || item->kind != ITEM_TYPE || item->specifiers.class_key || depth > ALIAS_DEPTH_LIMIT)
-        return false;
-    Tokens meaning = {item->tokens.begin, item->tokens.end - 1};
-    if (token_is(meaning.begin, "using") && token_is(meaning.begin + 2, "="))
-        meaning.begin += 3;
-    else if (!token_is(meaning.begin, "typedef") || item->names.len != 1)
-        return false;
-    read_type(speller, meaning, type, depth + 1);
-    return true;
-}
-
-static void read_specifiers(const Speller *speller, const Specifiers *specifiers, Type *type,
-                            int depth) {
-    static const char silent[] =
-        "int typedef struct class enum typename register std :: __grid_constant__";
-    const Token *at = specifiers->templates.begin, *arguments_end = at;
-    for (; (at = skip_attributes(at)) < specifiers->specifiers.end; at++) {
-        if (token_among(at, silent)) continue;
-        if (at >= arguments_end && token_opens_template(at)) arguments_end = token_closer(at);
-        // The const of span<const float> belongs to the argument, and keeps its place.
-        bool is_own = at >= arguments_end;
-        if (is_own && token_is(at, "const"))
-            type->is_const = true;
-        else if (is_own && token_is(at, "unsigned"))
-            type->is_unsigned = true;
-        else if (is_own && token_is(at, "signed"))
-            type->is_signed = true;
-        else if (at != specifiers->type_name || !read_alias(speller, at, type, depth))
-            add_word(speller, &type->base, at);
-    }
-}
-
-static void read_type(const Speller *speller, Tokens tokens, Type *type, int depth) {
+static const Token *parameter_name(Tokens parameter) {
     Context context = {.is_parameter = true};
-    Specifiers specifiers = specifiers_parse(tokens, context);
-    Declarator declarator =
-        declarator_parse((Tokens){specifiers.specifiers.end, tokens.end}, &specifiers, context);
-    read_specifiers(speller, &specifiers, type, depth);
-    const Token *end = declarator.initializer && token_is(declarator.initializer, "=")
-                           ? declarator.initializer
-                           : tokens.end;
-    for (const Token *at = declarator.tokens.begin; at < end; at++) {
-        if (at == declarator.name || token_among(at, "__restrict__ __restrict const ( )")) continue;
-        bool decays = at == declarator.full_name.end && token_is(at, "[");
-        if (decays)
-            buf_putc(&type->derived, '*');
-        else
-            add_word(speller, &type->derived, at);
-        if (decays) at = token_closer(at);
+    Specifiers specifiers = specifiers_parse(parameter, context);
+    return declarator_parse((Tokens){specifiers.specifiers.end, parameter.end}, &specifiers,
+                            context)
+        .name;
+}
+
+static void add_parameter(Speller *speller, const Token *name) {
+    vec_push(&speller->parameters, name && name->kind == TOKEN_WORD ? name->text : str_from(""));
+}
+
+// `class T` or `typename...`, as opposed to `typename T::type N`.
+static bool declares_type(Tokens parameter) {
+    if (token_is(parameter.begin, "template")) return true;
+    const Token *name = parameter.begin + 1 + token_is(parameter.begin + 1, "...");
+    return token_among(parameter.begin, "class typename") && name + 1 >= parameter.end;
+}
+
+static void spell_template_parameter(Speller *speller, Buf *out, Tokens parameter) {
+    parameter.end = tokens_find_outside(parameter, "=");
+    const Token *last = parameter.end - 1;
+    Buf type = {0};
+    if (declares_type(parameter)) {
+        buf_puts(&type, token_is(parameter.begin, "template") ? "template" : "class");
+        if (tokens_find_outside(parameter, "...") < parameter.end) buf_puts(&type, "...");
+        add_parameter(speller, token_among(last, "class typename") ? NULL : last);
+    } else {
+        spell_type(speller, &type, parameter);
+        add_parameter(speller, parameter_name(parameter));
+    }
+    // No call could choose between `template <int>` and `template <size_t>`, so one is an edit.
+    bool is_integer = true;
+    for (Str rest = buf_str(&type); rest.len;)
+        is_integer &= str_among(str_cut(&rest, ' '), "bool char short int long signed unsigned");
+    buf_printf(out, "%s,", is_integer ? "int" : buf_text(&type));
+    buf_free(&type);
+}
+
+static void spell_template_heads(Speller *speller, Buf *out, Tokens heads) {
+    for (const Token *at = heads.begin; at < heads.end; at++) {
+        if (!token_is(at, "template")) continue;
+        // An instantiation is `template` alone; it and a specialisation exclude each other.
+        buf_putc(out, '<');
+        if (!token_opens_template(at + 1)) continue;
+        for (Tokens list = token_inside(at + 1); list.begin < list.end;)
+            spell_template_parameter(speller, out, take_list_element(&list));
+        const Token *clause = token_closer(at + 1) + 1;
+        spell_words(speller, out, (Tokens){clause, skip_requires_clause(clause)});
+        at = skip_requires_clause(clause) - 1;
     }
 }
 
-static void spell_parameter(const Speller *speller, Buf *out, Tokens tokens) {
-    Type type = {0};
-    read_type(speller, tokens, &type, 0);
-    if (type.is_const && type.derived.len && !speller->ignore_const) buf_puts(out, "const ");
-    if (type.is_unsigned) buf_puts(out, "unsigned ");
-    if (type.is_signed && str_is(buf_str(&type.base), "char")) buf_puts(out, "signed ");
-    if (type.derived.len || !str_is(buf_str(&type.base), "void"))
-        buf_printf(out, "%s%s,", buf_text(&type.base), buf_text(&type.derived));
-    buf_free(&type.base);
-    buf_free(&type.derived);
-}
-
-// The concept in a template parameter such as `std::integral T`, or NULL.
-static const Token *find_concept(const Speller *speller, Tokens parameter) {
-    const Token *word = specifiers_parse(parameter, (Context){.is_parameter = true}).type_name;
-    if (!word || token_is_system_scalar(word)) return NULL;
-    const Item *item = speller->items.find(speller->items.context, word->text);
-    return !item || tokens_find(item->tokens, "concept") ? word : NULL;
-}
-
-static void spell_template_head(Speller *speller, Buf *out, Tokens head) {
-    const Token *open = tokens_find(head, "<");
-    if (!open || !open->partner) return;
-    for (Tokens list = token_inside(open); list.begin < list.end;) {
-        Tokens parameter = take_list_element(&list);
-        const Token *name = tokens_find_outside(parameter, "=") - 1;
-        vec_push(&speller->template_parameters,
-                 name > parameter.begin && name->kind == TOKEN_WORD ? name->text : str_from(""));
-        bool is_type = token_among(parameter.begin, "class typename template");
-        const Token *concept = is_type ? NULL : find_concept(speller, parameter);
-        if (concept) add_word(speller, out, concept);
-        buf_puts(out, is_type || concept ? "type," : "value,");
+// Templates can differ in nothing but a result type that fails for some arguments. Any other
+// change of the result is an edit.
+static bool may_fail_to_substitute(const Speller *speller, Tokens type) {
+    for (const Token *at = type.begin; at < type.end; at++) {
+        if (token_among(at, "typename enable_if enable_if_t void_t invoke_result_t") ||
+            (token_is(at, "decltype") && !token_is(at + 2, "auto")))
+            return true;
+        const Item *named = at->kind == TOKEN_WORD && token_opens_template(at + 1)
+                                ? speller->items.find(speller->items.context, at->text)
+                                : NULL;
+        if (named && named->kind == ITEM_TYPE && !named->specifiers.class_key &&
+            tokens_find(named->tokens, "enable_if enable_if_t void_t decltype"))
+            return true;
     }
+    return false;
 }
 
-static void spell_words(const Speller *speller, Buf *out, Tokens tokens) {
-    for (const Token *at = tokens.begin; at < tokens.end; at++)
-        add_word(speller, out, at);
-}
-
-// Constrained templates can differ in nothing but their constraints.
-static void spell_if_constraint(const Speller *speller, Buf *out, Tokens tokens) {
-    if (tokens_find(tokens, "enable_if enable_if_t requires")) spell_words(speller, out, tokens);
-}
-
-void signature_spell(Buf *out, const Item *function, EarlierItems items) {
-    // A kernel whose pointers became const replaces the old one, which would go on winning calls.
-    Speller speller = {.items = items, .ignore_const = item_is_kernel(function)};
+// From the parameters to the body.
+static void spell_function(Speller *speller, Buf *out, const Item *function) {
     const Declarator *declarator = &function->declarator;
-    Buf head = {0};
-    spell_template_head(&speller, &head, function->specifiers.templates);
-    spell_words(&speller, out, declarator->full_name);
-    buf_printf(out, "<%s>(", buf_text(&head));
-    for (Tokens list = token_inside(declarator->parameters); list.begin < list.end;)
-        spell_parameter(&speller, out, take_list_element(&list));
-    for (const Token *at = token_skip(declarator->parameters); token_among(at, "const & &&"); at++)
+    for (Tokens list = token_inside(declarator->parameters); list.begin < list.end;) {
+        const Token *name = parameter_name(take_list_element(&list));
+        // `f(Point Point)` still takes a Point.
+        bool hides_type = name && str_equal(name->text, name[-1].text);
+        if (item_specifies(function, SPECIFIES_TEMPLATE))
+            add_parameter(speller, hides_type ? NULL : name);
+    }
+    // A kernel whose pointers became const replaces the old one, which would go on winning calls.
+    spell_parameters(speller, out, declarator->parameters, item_is_kernel(function));
+    Tokens tail = {token_skip(declarator->parameters), declarator->body ? declarator->body
+                                                       : declarator->initializer
+                                                           ? declarator->initializer
+                                                           : declarator->tokens.end};
+    for (const Token *at = tail.begin; token_among(at, "const volatile & &&"); at++)
         buf_add(out, at->text);
-    const Token *head_end = declarator->body          ? declarator->body
-                            : declarator->initializer ? declarator->initializer
-                                                      : declarator->tokens.end;
-    spell_if_constraint(&speller, out,
-                        (Tokens){function->tokens.begin, declarator->full_name.begin});
-    spell_if_constraint(&speller, out, (Tokens){token_skip(declarator->parameters), head_end});
-    buf_free(&head);
-    vec_free(&speller.template_parameters);
+    const Token *clause = tokens_find_outside(tail, "requires"),
+                *arrow = tokens_find_outside((Tokens){tail.begin, clause}, "->");
+    Tokens result = arrow < clause ? (Tokens){arrow + 1, clause}
+                                   : (Tokens){function->specifiers.specifiers.begin,
+                                              declarator->full_name.begin};
+    if (item_specifies(function, SPECIFIES_TEMPLATE) && may_fail_to_substitute(speller, result))
+        spell_type(speller, out, result);
+    spell_words(speller, out, (Tokens){clause, tail.end});
+}
+
+void signature_spell(Buf *out, const Item *item, Tokens full_name, EarlierItems items) {
+    Speller speller = {items, item->scope,
+                       .owner = item->is_member ? items.find(items.context, item->name) : NULL};
+    Buf heads = {0};
+    spell_template_heads(&speller, &heads, item->specifiers.templates);
+    full_name.begin += token_is(full_name.begin, "::");
+    spell_words(&speller, out, full_name);
+    buf_add(out, buf_str(&heads));
+    if (item->declarator.parameters) spell_function(&speller, out, item);
+    buf_free(&heads);
+    vec_free(&speller.parameters);
 }

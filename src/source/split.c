@@ -3,13 +3,15 @@
 #include "source/item.h"
 
 #include "base/map.h"
+#include "source/statement.h"
 
 typedef struct {
     Arena *arena;
     Source *cell;
     EarlierItems earlier;
     Items items;
-    Map latest; // name to Item
+    Map latest;    // name to Item
+    Map latest_in; // the same by path and name
     const Scope *scope;
     unsigned pack;
     Vec(unsigned) pushed_packs;
@@ -25,6 +27,28 @@ static const Item *find_item(void *context, Str name) {
     Splitter *splitter = context;
     const Item *item = map_get(&splitter->latest, name);
     return item ? item : splitter->earlier.find(splitter->earlier.context, name);
+}
+
+static const Item *find_item_in(void *context, Str path, Str name) {
+    Splitter *splitter = context;
+    char *whole = alloc_printf("%.*s%.*s", STR_ARG(path), STR_ARG(name));
+    const Item *item = map_get(&splitter->latest_in, str_from(whole));
+    free(whole);
+    return item ? item : splitter->earlier.find_in(splitter->earlier.context, path, name);
+}
+
+static EarlierItems items_so_far(Splitter *splitter) {
+    return (EarlierItems){.context = splitter, .find = find_item, .find_in = find_item_in};
+}
+
+static void file_item(Splitter *splitter, const Item *item, Str name) {
+    map_put(&splitter->latest, name, item);
+    Str paths[] = {item_path(item), item->scope ? item->scope->short_path : str_from("")};
+    for (size_t i = 0; i < countof(paths); i++)
+        map_put(&splitter->latest_in,
+                paths[i].len ? arena_printf(splitter->arena, "%s%.*s", paths[i].data, STR_ARG(name))
+                             : name,
+                item);
 }
 
 static bool is_enum(const Item *item) {
@@ -64,14 +88,15 @@ void item_set_key(Item *item, Str key) {
     item->id = item->kind == ITEM_STATEMENT ? 0 : str_hash(key, item->is_forward) >> 16;
 }
 
-// `identity` tells it from others of its name; NULL when the name is enough.
+// `identity` tells it from others of its name: its full name, or all its tokens. NULL when the name
+// is enough.
 static void keep_item(Splitter *splitter, Item *item, const Tokens *identity) {
     Buf key = {0};
     buf_add(&key, item_path(item));
-    if (item->kind == ITEM_FUNCTION)
-        signature_spell(&key, item, (EarlierItems){.context = splitter, .find = find_item});
-    else if (!identity)
+    if (!identity)
         buf_add(&key, item->name);
+    else if (identity != &item->tokens)
+        signature_spell(&key, item, *identity, items_so_far(splitter));
     else
         for (const Token *at = identity->begin; at < identity->end; at++)
             buf_add(&key, at->text);
@@ -80,45 +105,14 @@ static void keep_item(Splitter *splitter, Item *item, const Tokens *identity) {
     vec_push(&splitter->items, item);
     if (item->is_member) return;
     vec_each (name, &item->names)
-        map_put(&splitter->latest, *name, item);
-}
-
-static const Token *skip_statement_heads(const Token *at, const Token *end, size_t *open_ifs,
-                                         size_t *open_dos) {
-    for (;;) {
-        const Token *condition = at + 1 + (at < end && token_is(at + 1, "constexpr"));
-        if (at < end && token_among(at, "if for while switch") && token_is(condition, "(")) {
-            *open_ifs += token_is(at, "if");
-            at = token_skip(condition);
-        } else if (at < end && (at->kind == TOKEN_PRAGMA || token_among(at, "do try"))) {
-            *open_dos += token_is(at++, "do");
-        } else {
-            return at;
-        }
-    }
-}
-
-static const Token *statement_end(const Token *at, const Token *end) {
-    size_t open_ifs = 0, open_dos = 0;
-    for (;;) {
-        at = skip_statement_heads(at, end, &open_ifs, &open_dos);
-        at = at < end && token_is(at, "{") ? token_skip(at) : skip_past_semicolon(at, end);
-        for (; at < end && open_dos && token_is(at, "while"); open_dos--)
-            at = skip_past_semicolon(at, end);
-        if (at < end && token_is(at, "catch") && token_is(at + 1, "("))
-            at = token_skip(at + 1);
-        else if (at < end && open_ifs && token_is(at, "else"))
-            open_ifs--, at++;
-        else
-            return at;
-    }
+        file_item(splitter, item, *name);
 }
 
 static const Token *split_statement(Splitter *splitter, Tokens rest) {
-    Item *item = new_item(splitter, ITEM_STATEMENT,
-                          (Tokens){rest.begin, statement_end(rest.begin, rest.end)});
-    item->shows_value = !token_is(item->tokens.end - 1, ";") && rest.begin->kind != TOKEN_PRAGMA &&
-                        !token_among(rest.begin, "{ if else for while do switch try return throw");
+    Item *item = new_item(splitter, ITEM_STATEMENT, (Tokens){rest.begin, statement_end(rest)});
+    const Token *first = skip_attributes(rest.begin);
+    item->shows_value = !token_is(item->tokens.end - 1, ";") && first->kind != TOKEN_PRAGMA &&
+                        !token_among(first, "{ if else for while do switch try return throw goto");
     keep_item(splitter, item, NULL);
     return item->tokens.end;
 }
@@ -131,14 +125,73 @@ static void append_made(TokenVec *out, Token place, TokenKind kind, Str text) {
                           .spaced = kind == TOKEN_WORD});
 }
 
-// An item of the joined tokens and a semicolon, with its outline read afresh.
-static Item *joined_item(Splitter *splitter, TokenVec *tokens, bool is_whole) {
-    if (!is_whole) append_made(tokens, vec_last(tokens), TOKEN_PUNCTUATOR, str_from(";"));
-    Item *item = new_item(splitter, ITEM_TYPE, tokens_freeze(tokens, splitter->arena));
+// A label is a statement of its own, so that a declaration may follow it.
+static const Token *split_label(Splitter *splitter, const Token *at) {
+    if (at->kind != TOKEN_WORD || !token_is(at + 1, ":") || token_among(at, "enum struct class"))
+        return NULL;
+    TokenVec tokens = {0};
+    tokens_append(&tokens, (Tokens){at, at + 2});
+    append_made(&tokens, at[1], TOKEN_PUNCTUATOR, str_from(";"));
+    keep_item(splitter, new_item(splitter, ITEM_STATEMENT, tokens_freeze(&tokens, splitter->arena)),
+              NULL);
+    return at + 2;
+}
+
+static void read_outline(Splitter *splitter, Item *item) {
     Context context = {.names = &splitter->names};
     item->specifiers = specifiers_parse(item->tokens, context);
     item->declarator = declarator_parse((Tokens){item->specifiers.specifiers.end, item->tokens.end},
                                         &item->specifiers, context);
+}
+
+// With its qualifiers and template arguments. Empty if the class has no name.
+static Tokens class_full_name(const Specifiers *specifiers) {
+    const Token *first = specifiers->class_key + 1, *last = NULL;
+    first = skip_attributes(first + token_among(first, "class struct"));
+    return (Tokens){first, skip_name(first, &last)};
+}
+
+// `void physics::step() {}` becomes `namespace physics { void step() {} }`, so that all that
+// follows sees one way to write it.
+static void move_into_namespace(Splitter *splitter, Item *item) {
+    const Specifiers *specifiers = &item->specifiers;
+    if (!item->declarator.name && !specifiers->class_body) return;
+    Tokens name = item->declarator.name ? item->declarator.full_name : class_full_name(specifiers);
+    const Item *declared = NULL;
+    const Token *word = name.begin + token_is(name.begin, "::");
+    while (!declared && word + 2 < name.end && token_is(word + 1, "::") &&
+           !token_is(word - 1, "operator")) {
+        word += 2;
+        declared =
+            items_look_up(items_so_far(splitter), item->scope, (Tokens){name.begin, word + 1});
+    }
+    if (!declared || !declared->scope || token_is(name.begin - 1, "(")) return;
+    // The type before the name is not looked up in the namespace.
+    const Token *type = item->declarator.name ? specifiers->type_name : NULL;
+    if (type && !token_is(type - 1, "::") &&
+        find_item_in(splitter, item_path(declared), type->text) &&
+        items_look_up(items_so_far(splitter), item->scope, (Tokens){type, type + 1}))
+        return;
+    TokenVec tokens = {0};
+    tokens_append(&tokens, (Tokens){item->tokens.begin, name.begin});
+    // The ( of `int (*physics::hook)(int)` closes sooner now.
+    vec_each (token, &tokens)
+        if (token->partner >= tokens.items + tokens.len - token)
+            token->partner -= (uint32_t)(word - name.begin);
+    size_t kept = tokens.len;
+    tokens_append(&tokens, (Tokens){word, item->tokens.end});
+    tokens.items[kept].spaced = true;
+    item->tokens = tokens_freeze(&tokens, splitter->arena);
+    item->scope = scope_copy(declared->scope, splitter->arena);
+    read_outline(splitter, item);
+}
+
+// An item of the joined tokens and a semicolon, with its outline read afresh.
+static Item *joined_item(Splitter *splitter, TokenVec *tokens, bool is_whole) {
+    if (!is_whole) append_made(tokens, vec_last(tokens), TOKEN_PUNCTUATOR, str_from(";"));
+    Item *item = new_item(splitter, ITEM_TYPE, tokens_freeze(tokens, splitter->arena));
+    read_outline(splitter, item);
+    move_into_namespace(splitter, item);
     return item;
 }
 
@@ -167,13 +220,11 @@ static void name_after(Splitter *splitter, Item *item, Tokens full_name, const T
 }
 
 static void keep_class(Splitter *splitter, Item *item) {
-    const Token *tag = item->specifiers.class_name, *last = NULL, *first = tag;
+    const Token *tag = item->specifiers.class_name;
     item->is_forward =
         !item->specifiers.class_body && !item_specifies(item, SPECIFIES_INSTANTIATION);
-    while (first && token_is(first - 1, "::") && first[-2].kind == TOKEN_WORD)
-        first -= 2;
-    Tokens full_name = {first, first ? skip_name(first, &last) : NULL};
-    if (tag && !is_enum(item))
+    Tokens full_name = class_full_name(&item->specifiers);
+    if (tag && (!is_enum(item) || tag != full_name.begin))
         name_after(splitter, item, full_name, tag);
     else
         add_class_names(item);
@@ -250,10 +301,21 @@ static ItemKind variable_kind(Splitter *splitter, const Item *item) {
     return ITEM_VARIABLE;
 }
 
+// Box(const char *) -> Box<long>
+static bool is_deduction_guide(const Specifiers *specifiers, const Declarator *declarator) {
+    if (specifiers->has_type || !declarator->parameters) return false;
+    const Token *arrow = token_skip(declarator->parameters);
+    return token_is(arrow, "->") && str_equal(arrow[1].text, declarator->name->text) &&
+           token_opens_template(arrow + 2);
+}
+
 static void keep_declared(Splitter *splitter, Item *item) {
     const Declarator *declarator = &item->declarator;
     if (!declarator->name) {
         item->kind = ITEM_STATEMENT;
+    } else if (is_deduction_guide(&item->specifiers, declarator)) {
+        item->is_member = item->coexists = true; // it comes and goes with its class
+        add_name(item, declarator->name);
     } else if (token_is(declarator->name, "[")) {
         item->kind = variable_kind(splitter, item) == ITEM_GLOBAL ? ITEM_GLOBAL : ITEM_VARIABLE;
         for (const Token *at = declarator->name; at < declarator->full_name.end; at++)
@@ -279,20 +341,53 @@ static TokenVec shared_specifiers(Splitter *splitter, const Specifiers *specifie
     Str tag = specifiers->class_name
                   ? specifiers->class_name->text
                   : arena_printf(splitter->arena, "type_of_%.*s", STR_ARG(first_name->text));
-    tokens_append(&definition, (Tokens){key, body});
+    const Token *after_name = class_full_name(specifiers).end, *end = token_skip(body);
+    // GNU's attributes, such as packed, belong to the class when they follow its body.
+    if (!token_among(end, "[ alignas")) end = skip_attributes(end);
+    tokens_append(&definition, (Tokens){key, after_name});
     if (!specifiers->class_name) append_made(&definition, *key, TOKEN_WORD, tag);
-    tokens_append(&definition, (Tokens){body, token_skip(body)});
+    tokens_append(&definition, (Tokens){after_name, end});
     keep_class(splitter, joined_item(splitter, &definition, false));
-    append_made(&shared, *key, TOKEN_WORD, tag);
-    tokens_append(&shared, (Tokens){token_skip(body), specifiers->specifiers.end});
+    if (specifiers->class_name)
+        tokens_append(&shared, class_full_name(specifiers));
+    else
+        append_made(&shared, *key, TOKEN_WORD, tag);
+    shared.items[key - specifiers->templates.begin].spaced = true;
+    tokens_append(&shared, (Tokens){end, specifiers->specifiers.end});
     return shared;
 }
 
-typedef Vec(Declarator) Declarators;
+// `union { int i; float f; };` becomes a variable of that type, and a reference to each member.
+static bool keep_anonymous_union(Splitter *splitter, const Specifiers *specifiers) {
+    if (!specifiers->class_body || specifiers->class_name ||
+        !token_is(specifiers->class_key, "union"))
+        return false;
+    Declarators members = class_members(specifiers->class_body);
+    Str whole = {0};
+    vec_each (member, &members) {
+        TokenVec tokens = {0};
+        if (!whole.len) {
+            whole = arena_printf(splitter->arena, "union_of_%.*s", STR_ARG(member->name->text));
+            tokens = shared_specifiers(splitter, specifiers, member->name);
+            append_made(&tokens, *member->name, TOKEN_WORD, whole);
+            keep_declared(splitter, joined_item(splitter, &tokens, false));
+        }
+        Str text =
+            arena_printf(splitter->arena, "auto &%.*s = %s.%.*s", STR_ARG(member->name->text),
+                         whole.data, STR_ARG(member->name->text));
+        Tokens reference = tokens_from_text(text, splitter->arena);
+        for (const Token *at = reference.begin; at < reference.end; at++)
+            append_made(&tokens, *member->name, at->kind, at->text);
+        keep_declared(splitter, joined_item(splitter, &tokens, false));
+    }
+    vec_free(&members);
+    return whole.len > 0;
+}
 
 static void keep_declaration(Splitter *splitter, const Specifiers *specifiers,
                              const Declarators *declarators) {
     TokenVec tokens = {0};
+    if (!declarators->items[0].name && keep_anonymous_union(splitter, specifiers)) return;
     if (!declarators->items[0].name || (specifiers->specifies & SPECIFIES_TYPEDEF)) {
         tokens_append(&tokens,
                       (Tokens){specifiers->templates.begin, vec_last(declarators).tokens.end});
@@ -324,18 +419,15 @@ static const Token *split_declaration(Splitter *splitter, Tokens rest) {
     Context context = {.names = &splitter->names};
     Specifiers specifiers = specifiers_parse(rest, context);
     Declarators declarators = {0};
-    const Token *at = specifiers.specifiers.end;
-    do {
-        vec_push(&declarators, declarator_parse((Tokens){at + (declarators.len > 0), rest.end},
-                                                &specifiers, context));
-        at = vec_last(&declarators).tokens.end;
-    } while (at < rest.end && token_is(at, ",") && vec_last(&declarators).name &&
-             !vec_last(&declarators).body);
+    const Token *at = declarators_parse(&specifiers, rest.end, context, &declarators);
     const Declarator *last = &vec_last(&declarators);
     bool is_class =
         specifiers.class_key && declarators.len == 1 && last->tokens.begin == last->tokens.end;
-    bool is_special_member = last->body && last->name > last->full_name.begin;
+    bool is_defined = last->body || (last->parameters && last->initializer &&
+                                     token_among(last->initializer + 1, "default delete"));
+    bool is_special_member = is_defined && last->name > last->full_name.begin;
     bool named = last->name && (specifiers.has_type || is_special_member ||
+                                is_deduction_guide(&specifiers, last) ||
                                 (last->parameters && specifiers.specifies));
     // The last ; of a cell may be missing, but `M_PI * r` is then a value to show.
     bool ends = last->body ||
@@ -347,6 +439,15 @@ static const Token *split_declaration(Splitter *splitter, Tokens rest) {
     return declares ? at : NULL;
 }
 
+// `using units::operator""_m;` is for the device only if the operator is.
+static void use_operator(Splitter *splitter, Item *item, Tokens name) {
+    const Item *used = items_look_up(items_so_far(splitter), item->scope, name);
+    item->is_nameless = true;
+    if (used)
+        item->specifiers.specifies =
+            used->specifiers.specifies & (SPECIFIES_DEVICE | SPECIFIES_CONSTEXPR);
+}
+
 // Aliases, using-declarations, concepts and assertions. NULL if this is none of them.
 static const Token *split_named_by_keyword(Splitter *splitter, Tokens rest) {
     Specifiers specifiers = specifiers_parse((Tokens){rest.begin, rest.begin}, (Context){0});
@@ -356,26 +457,21 @@ static const Token *split_named_by_keyword(Splitter *splitter, Tokens rest) {
     TokenVec tokens = {0};
     tokens_append(&tokens, (Tokens){rest.begin, end});
     if (!token_is(end - 1, ";")) append_made(&tokens, end[-1], TOKEN_PUNCTUATOR, str_from(";"));
-    ItemKind kind = token_is(keyword, "static_assert")   ? ITEM_ASSERTION
-                    : token_is(keyword + 1, "namespace") ? ITEM_DIRECTIVE
-                                                         : ITEM_TYPE;
+    ItemKind kind = token_is(keyword, "static_assert")           ? ITEM_ASSERTION
+                    : token_among(keyword + 1, "namespace enum") ? ITEM_DIRECTIVE
+                                                                 : ITEM_TYPE;
     Item *item = new_item(splitter, kind, tokens_freeze(&tokens, splitter->arena));
-    if (kind == ITEM_TYPE)
-        item->coexists = !token_is(skip_attributes(skip_name(keyword + 1, &last)), "=");
-    add_name(item, last);
+    // `using std::cout, std::endl;` has several names.
+    for (const Token *at = keyword;
+         kind == ITEM_TYPE && at < end && (at == keyword || token_is(at, ","));) {
+        at = skip_attributes(skip_name(at + 1 + token_is(at + 1, "typename"), &last));
+        item->coexists = !token_is(at, "=");
+        if (last && token_is(last, "operator") && !item->names.len)
+            use_operator(splitter, item, (Tokens){keyword + 1, last + 1});
+        add_name(item, last);
+    }
     keep_item(splitter, item, kind != ITEM_TYPE || item->coexists ? &item->tokens : NULL);
     return end;
-}
-
-static void enter_scope(Splitter *splitter, const char *keyword, Str name) {
-    Str outer = splitter->scope ? splitter->scope->path : str_from("");
-    Scope scope = {splitter->scope,
-                   arena_printf(splitter->arena, "%s %.*s", keyword, STR_ARG(name)), name, outer};
-    if (str_is(str_from(keyword), "extern"))
-        scope.name = str_from("");
-    else
-        scope.path = arena_printf(splitter->arena, "%.*s%.*s::", STR_ARG(outer), STR_ARG(name));
-    splitter->scope = arena_copy(splitter->arena, &scope, sizeof scope);
 }
 
 static void split_all(Splitter *splitter, Tokens rest);
@@ -386,19 +482,24 @@ static const Token *split_scope(Splitter *splitter, const Token *at) {
     bool is_inline = token_is(at, "inline"),
          linkage = token_is(at, "extern") && at[1].kind == TOKEN_LITERAL;
     if (!linkage && !token_is(at + is_inline, "namespace")) return NULL;
-    const Token *first = at + is_inline + 1, *open = first + linkage;
-    while (!linkage && open < first + LONGEST_PATH &&
-           (open->kind == TOKEN_WORD || token_is(open, "::")))
-        open++;
+    const Token *first = skip_attributes(at + is_inline + 1), *names_end = first + linkage;
+    while (!linkage && names_end < first + LONGEST_PATH &&
+           skip_attributes(names_end) == names_end &&
+           (names_end->kind == TOKEN_WORD || token_is(names_end, "::")))
+        names_end++;
+    const Token *open = skip_attributes(names_end);
     if (!token_is(open, "{")) return NULL;
     const Scope *outer = splitter->scope;
-    if (first == open) enter_scope(splitter, "inline namespace", str_from(UNNAMED_NAMESPACE));
-    for (const Token *name = first; name < open; name += 2)
-        enter_scope(splitter,
-                    linkage     ? "extern"
-                    : is_inline ? "inline namespace"
-                                : "namespace",
-                    name->text);
+    if (first == names_end)
+        splitter->scope =
+            scope_enter(outer, "inline namespace", str_from(UNNAMED_NAMESPACE), splitter->arena);
+    for (const Token *name = first; name < names_end; name++) {
+        if (token_among(name, ":: inline")) continue;
+        const char *keyword = linkage                                     ? "extern"
+                              : is_inline || token_is(name - 1, "inline") ? "inline namespace"
+                                                                          : "namespace";
+        splitter->scope = scope_enter(splitter->scope, keyword, name->text, splitter->arena);
+    }
     split_all(splitter, token_inside(open));
     splitter->scope = outer;
     return token_skip(open);
@@ -414,6 +515,24 @@ static void obey_pack(Splitter *splitter, Str pragma) {
         splitter->pack = digits ? (unsigned)strtoul(digits, NULL, 10) : 0;
 }
 
+// That is what `omp threadprivate(a, b)` does, and in this form it lasts for later cells. False,
+// for the compiler to judge, if it names anything but variables of this cell.
+static bool make_thread_local(Splitter *splitter, Str pragma) {
+    Tokens words = tokens_from_text(pragma, splitter->arena);
+    for (const Token *at = words.begin + 2; at < words.end; at++) {
+        if (at->kind != TOKEN_WORD) continue;
+        Item *item = map_get(&splitter->latest, at->text);
+        if (!item || (item->kind != ITEM_VARIABLE && item->kind != ITEM_GLOBAL)) return false;
+        TokenVec tokens = {0};
+        append_made(&tokens, *item->tokens.begin, TOKEN_WORD, str_from("thread_local"));
+        tokens_append(&tokens, item->tokens);
+        item->tokens = tokens_freeze(&tokens, splitter->arena);
+        item->kind = ITEM_GLOBAL;
+        read_outline(splitter, item);
+    }
+    return true;
+}
+
 static const Token *split_one(Splitter *splitter, Tokens rest) {
     const Token *at = rest.begin, *next = NULL;
     if (token_is(at, ";")) return at + 1;
@@ -421,12 +540,19 @@ static const Token *split_one(Splitter *splitter, Tokens rest) {
         keep_item(splitter, new_item(splitter, ITEM_INCLUDE, (Tokens){at, at + 1}), NULL);
         return at + 1;
     }
-    if (at->kind == TOKEN_PRAGMA && !str_starts(at->text, "omp") &&
-        !str_starts(at->text, "unroll")) {
+    if (pragma_among(at, "omp declare reduction")) {
+        Item *item = new_item(splitter, ITEM_DIRECTIVE, (Tokens){at, at + 1});
+        keep_item(splitter, item, &item->tokens);
+        return at + 1;
+    }
+    if (pragma_among(at, "omp threadprivate") && make_thread_local(splitter, at->text))
+        return at + 1;
+    if (at->kind == TOKEN_PRAGMA && !statement_begins_with_pragma(at)) {
         if (str_starts(at->text, "pack")) obey_pack(splitter, at->text);
         return at + 1;
     }
-    if ((next = split_scope(splitter, at)) || (next = split_named_by_keyword(splitter, rest)) ||
+    if ((next = split_label(splitter, at)) || (next = split_scope(splitter, at)) ||
+        (next = split_named_by_keyword(splitter, rest)) ||
         (next = split_declaration(splitter, rest)))
         return next;
     return split_statement(splitter, rest);
@@ -444,6 +570,7 @@ Items items_split(Preprocessed *text, EarlierItems earlier) {
         obey_pack(&splitter, *pragma);
     split_all(&splitter, text->tokens);
     map_free(&splitter.latest);
+    map_free(&splitter.latest_in);
     vec_free(&splitter.pushed_packs);
     return splitter.items;
 }

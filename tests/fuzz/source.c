@@ -33,6 +33,11 @@ static const Item *no_item(void *context, Str name) {
     return NULL;
 }
 
+static const Item *no_item_in(void *context, Str path, Str name) {
+    (void)path;
+    return no_item(context, name);
+}
+
 static NameKind kind_by_initial(void *context, Str name) {
     (void)context;
     return str_starts(name, "T") ? NAME_TYPE : str_starts(name, "n") ? NAME_VALUE : NAME_UNKNOWN;
@@ -72,7 +77,7 @@ static void split(Span code) {
     assert(ok == !failure.kind);
     if (ok) {
         assert(preprocessed_macros_current(&text, &surroundings));
-        Items items = items_split(&text, (EarlierItems){NULL, no_item});
+        Items items = items_split(&text, (EarlierItems){.find = no_item, .find_in = no_item_in});
         vec_each (item, &items)
             rewrite(*item);
         items_free(&items);

@@ -13,6 +13,7 @@ unit_tests = {
   'protocol': {'sources': [base_sources, protocol_sources], 'dependencies': [jansson, libdl]},
   'report': {'sources': [base_sources, protocol_sources, analysis_sources, render_sources], 'dependencies': [jansson, cairo, libdl]},
   'sanitizer_log': {'sources': [base_sources, files('../../src/engine/sanitizer_log.c')], 'dependencies': [jansson]},
+  'split': {'sources': [base_sources, protocol_sources, source_sources], 'dependencies': [jansson, libdl]},
   'wire': {'sources': [base_sources, wire_sources], 'dependencies': wire_dependencies},
 }
 

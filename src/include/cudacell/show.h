@@ -27,6 +27,11 @@ namespace showing {
 CUDACELL_DETECT(is_text,
                 cudacell_show_string(std::declval<T>().data(), sizeof(typename T::traits_type), 0))
 CUDACELL_DETECT(is_range, std::begin(std::declval<T &>()) != std::end(std::declval<T &>()))
+CUDACELL_DETECT(is_range_of_itself,
+                std::enable_if_t<std::is_same_v<const T &, const std::decay_t<decltype(*std::begin(
+                                                               std::declval<const T &>()))> &>,
+                                 int>())
+CUDACELL_DETECT(is_path, std::declval<T>().native().c_str(), std::declval<T>().root_name())
 CUDACELL_DETECT(is_pair, std::declval<T>().first, std::declval<T>().second)
 CUDACELL_DETECT(is_tuple, std::tuple_size<T>::value)
 CUDACELL_DETECT(is_printable, operator<<(std::declval<std::ostream &>(), std::declval<T>()))
@@ -38,32 +43,35 @@ CUDACELL_DETECT(has_z, std::declval<T>().z)
 CUDACELL_DETECT(has_w, std::declval<T>().w)
 #undef CUDACELL_DETECT
 
+// `depth` counts the ranges around it, as a range may hold itself.
 template <class T>
-void value(const T &shown);
+void value(const T &shown, int depth = 0);
 
 template <class... T>
-void list(const char *open, const char *close, const T &...elements) {
+void list(int depth, const char *open, const char *close, const T &...elements) {
     [[maybe_unused]] int count = 0;
     cudacell_show_text(open);
-    ((cudacell_show_text(count++ ? ", " : ""), showing::value(elements)), ...);
+    ((cudacell_show_text(count++ ? ", " : ""), showing::value(elements, depth)), ...);
     cudacell_show_text(close);
 }
 
 template <class T, size_t... Index>
-void tuple(const T &shown, std::index_sequence<Index...>) {
+void tuple(const T &shown, int depth, std::index_sequence<Index...>) {
     using std::get;
-    showing::list("(", ")", get<Index>(shown)...);
+    showing::list(depth, "(", ")", get<Index>(shown)...);
 }
 
 template <class T>
-void range(const T &shown) {
+void range(const T &shown, int depth) {
     constexpr size_t most = 100;
+    constexpr int deepest = 8;
+    if (depth == deepest) return cudacell_show_text("{...}");
     size_t count = 0;
     auto at = std::begin(shown), end = std::end(shown);
     cudacell_show_text("{");
     for (; at != end && count < most; ++at) {
         cudacell_show_text(count++ ? ", " : "");
-        showing::value(*at);
+        showing::value(*at, depth + 1);
     }
     if (at == end) return cudacell_show_text("}");
     cudacell_show_text(", ...} (");
@@ -83,13 +91,13 @@ constexpr bool is_vector() {
 template <class T>
 void vector(const T &shown) {
     if constexpr (has_w<T> && has_z<T> && has_y<T>)
-        showing::list("{", "}", shown.x, shown.y, shown.z, shown.w);
+        showing::list(0, "{", "}", shown.x, shown.y, shown.z, shown.w);
     else if constexpr (has_z<T> && has_y<T>)
-        showing::list("{", "}", shown.x, shown.y, shown.z);
+        showing::list(0, "{", "}", shown.x, shown.y, shown.z);
     else if constexpr (has_y<T>)
-        showing::list("{", "}", shown.x, shown.y);
+        showing::list(0, "{", "}", shown.x, shown.y);
     else
-        showing::list("{", "}", shown.x);
+        showing::list(0, "{", "}", shown.x);
 }
 
 // Through its operator<<. <ostream> is slow to compile, and whoever has that operator included it.
@@ -140,19 +148,24 @@ void scalar(T shown) {
 }
 
 template <class T>
-void value(const T &shown) {
+void value(const T &shown, int depth) {
     if constexpr (std::is_scalar_v<T>)
         showing::scalar<std::remove_cv_t<T>>(shown);
     else if constexpr (std::is_same_v<std::remove_extent_t<T>, char>)
         cudacell_show_string(shown, strnlen(shown, sizeof shown), '"');
     else if constexpr (is_text<T>)
         cudacell_show_string(shown.data(), shown.size(), '"');
+    else if constexpr (is_path<T>)
+        showing::value(shown.native());
+    // Such a value may be its own only element, as a JSON number is.
+    else if constexpr (is_range_of_itself<T> && is_printable<T>)
+        showing::printed(shown);
     else if constexpr (is_range<const T>)
-        showing::range(shown);
+        showing::range(shown, depth);
     else if constexpr (is_pair<T>)
-        showing::list("(", ")", shown.first, shown.second);
+        showing::list(depth, "(", ")", shown.first, shown.second);
     else if constexpr (is_tuple<T>)
-        showing::tuple(shown, std::make_index_sequence<std::tuple_size<T>::value>());
+        showing::tuple(shown, depth, std::make_index_sequence<std::tuple_size<T>::value>());
     else if constexpr ((is_half<T> || is_bfloat16<T>)&&std::is_constructible_v<float, T>)
         showing::scalar(float(shown));
     else if constexpr (is_vector<T>())
