@@ -98,7 +98,7 @@ static double heap_bytes(void) {
 int main(int argc, char **argv) {
     unsigned count = argc > 1 ? (unsigned)strtoul(argv[1], NULL, 10) : 50000, tenth = count / 10;
     if (!tenth) return EXIT_FAILURE;
-    printf("%-26s %16s %16s %12s\n", "", "ms, first tenth", "ms, last tenth", "bytes a cell");
+    printf("%-26s %16s %16s %16s\n", "", "ms, first tenth", "ms, last tenth", "bytes per cell");
     for (const Workload *workload = workloads; workload < workloads + countof(workloads);
          workload++) {
         if (argc > 2 && !strstr(workload->name, argv[2])) continue;
@@ -106,7 +106,7 @@ int main(int argc, char **argv) {
         double before = heap_bytes(), first = run_cells(&notebook, workload, 0, tenth);
         run_cells(&notebook, workload, tenth, count - tenth);
         double last = run_cells(&notebook, workload, count - tenth, count);
-        printf("%-26s %16.3f %16.3f %12.0f\n", workload->name, first, last,
+        printf("%-26s %16.3f %16.3f %16.0f\n", workload->name, first, last,
                (heap_bytes() - before) / count);
         fflush(stdout);
         notebook_free(&notebook);

@@ -44,8 +44,10 @@ static void add_needs(const Graph *graph, const Node *node, Str name, Nodes *nee
                      (item->age && other->age == item->age && other->position >= item->position);
         bool extends_it =
             item->kind == ITEM_TYPE && other->coexists && str_equal(other->name, item->name);
-        if (!below && !extends_it && !(item->is_forward && str_equal(other->name, item->name)))
-            vec_push(needs, named->items[i]);
+        bool declares_it =
+            item->is_forward && str_equal(other->name, item->name) &&
+            !item_specifies(item, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION);
+        if (!below && !extends_it && !declares_it) vec_push(needs, named->items[i]);
     }
 }
 
