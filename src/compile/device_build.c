@@ -24,8 +24,8 @@ static void add_flags(const Compiler *compiler, Build *build, const Options *opt
                         .data);
     vec_push(flags, arena_printf(arena, "-std=%s", options_standard(options)).data);
     vec_push(flags, "--device-int128");
-    // Macros that CUDA's headers define as we do.
-    vec_push(flags, "--diag-suppress=47");
+    // Our references to device variables, and macros that CUDA's headers define as we do.
+    vec_push(flags, "--diag-suppress=20044,47");
     for (size_t i = 0; i < countof(compiler->include_folders); i++)
         vec_push(flags, arena_printf(arena, "-I%s", compiler->include_folders[i]).data);
     bool debugs = false;

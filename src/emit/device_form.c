@@ -74,3 +74,13 @@ void rewrite_for_device(Rewriter *rewriter) {
         tokens_append(&rewriter->out, item->tokens);
     }
 }
+
+Tokens form_device_reference(Item *variable) {
+    Rewriter rewriter = {.item = variable, .kind = FORM_DEVICE};
+    rewriter_add_model(&rewriter);
+    // NVRTC turns this into a definition: a pointer in constant memory, used as the variable is.
+    rewriter_add(&rewriter, variable->declarator.name,
+                 "extern __constant__ cudacell_model_%lx &%.*s;", variable->id,
+                 STR_ARG(variable->name));
+    return rewriter_finish(&rewriter);
+}

@@ -23,6 +23,9 @@ bool item_type_is_deduced(const Item *item);
 
 // A function's form without its body and default arguments.
 Tokens form_prototype(Item *function, FormKind kind);
+// Declares a device variable that another module defines, as a reference for the worker to set. Its
+// type must not be deduced.
+Tokens form_device_reference(Item *variable);
 // An expression with its integers widened, so that 2*N*N*N cannot overflow.
 Tokens form_widened(Item *expression, const Names *names);
 

@@ -67,8 +67,9 @@ static Tokens with_value(const Unit *unit, const Item *constant, Tokens tokens,
 
 static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry) {
     Item *item = entry->item;
-    Tokens tokens = entry->kind == ENTRY_PROTOTYPE ? form_prototype(item, unit->form)
-                                                   : item_form(item, unit->form)->tokens;
+    Tokens tokens = entry->kind == ENTRY_PROTOTYPE   ? form_prototype(item, unit->form)
+                    : entry->kind == ENTRY_REFERENCE ? form_device_reference(item)
+                                                     : item_form(item, unit->form)->tokens;
     if (tokens.begin == tokens.end) return;
     text->id = unit->is_program && item->tokens.begin->source == unit->cell ? 0 : item->id;
     if (item->age == unit->age && form_guesses_constant(item)) tokens = as_constexpr(unit, tokens);

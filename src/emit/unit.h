@@ -7,6 +7,7 @@
 typedef enum {
     ENTRY_DEFINITION,
     ENTRY_PROTOTYPE, // breaks a cycle among definitions from different cells
+    ENTRY_REFERENCE, // a device variable that an earlier module defines
 } EntryKind;
 
 typedef struct {

@@ -133,7 +133,9 @@ void device_code_plan(DeviceCode *code, const Plan *host) {
     vec_each (producer, &producers)
         reach_add_text(&plan->reach, *producer);
     code->is_needed = plan->reach.items.len > 0;
-    if (code->is_needed) plan_finish(plan);
+    if (!code->is_needed) return;
+    plan_finish(plan);
+    device_variables_refer(code);
 }
 
 StrList device_code_names(DeviceCode *code) {

@@ -288,6 +288,39 @@ static bool is_only_indexed(const Reach *reach, const Item *array) {
     return true;
 }
 
+// A reference has another declared type, and its address is no constant.
+static bool is_used_only_at_run_time(const Unit *unit, const Item *variable) {
+    vec_each (entry, &unit->entries) {
+        const Item *item = entry->item;
+        bool has_code = item->kind == ITEM_FUNCTION || item->kind == ITEM_TYPE, is_exacting = false;
+        for (const Token *at = item->tokens.begin; at < item->tokens.end; at++) {
+            is_exacting = token_among(at, "static constexpr decltype") ||
+                          (is_exacting && !token_is(at, ";") &&
+                           !(token_is(at, "{") && token_is(at - 1, ")")));
+            bool is_argument = token_is(at - 1, "&") && token_is(at - 2, "<");
+            if ((!has_code || is_exacting || is_argument) && str_equal(at->text, variable->name) &&
+                at != variable->declarator.name)
+                return false;
+        }
+    }
+    return true;
+}
+
+void device_variables_refer(DeviceCode *code) {
+    vec_each (entry, &code->plan.unit.entries) {
+        Item *item = entry->item;
+        if (item->kind == ITEM_DEVICE_VARIABLE && !item->coexists && !is_constant(item) &&
+            !item_specifies(item, SPECIFIES_CONSTANT_SPACE) && !item_type_is_deduced(item) &&
+            !device_variable_is_new(code, item) && is_used_only_at_run_time(&code->plan.unit, item))
+            entry->kind = ENTRY_REFERENCE;
+    }
+}
+
+static bool is_reference(const VariableUse *use) {
+    return use->symbol->kind == PTX_CONSTANT && use->owner->kind == ITEM_DEVICE_VARIABLE &&
+           !item_specifies(use->owner, SPECIFIES_CONSTANT_SPACE) && !is_constant(use->owner);
+}
+
 void device_variables_describe(DeviceCode *code, const Reach *reach, RunRequest *request,
                                Map *elsewhere) {
     vec_each (symbol, &code->ptx.symbols) {
@@ -295,7 +328,8 @@ void device_variables_describe(DeviceCode *code, const Reach *reach, RunRequest 
         VariableUse use = identify(code, reach, *symbol);
         if (!use.owner) continue;
         const LoadedVariable *known = map_get(&code->loaded->variables, use.key);
-        use.is_home = !known || known->version != use.version || known->bytes != (*symbol)->bytes;
+        use.is_home = !known || known->version != use.version ||
+                      (known->bytes != (*symbol)->bytes && !is_reference(&use));
         // A copy of what cannot change is as good, and faster.
         if (!use.is_home && is_constant(use.owner) && is_only_indexed(reach, use.owner)) continue;
         vec_push(&code->variables, use);

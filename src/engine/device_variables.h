@@ -10,6 +10,9 @@ uint64_t device_types_hash(const DeviceCode *code, Tokens tokens);
 uint64_t device_variables_version(const DeviceCode *code, Item *item);
 // Whether it declares a device variable that the worker lacks.
 bool device_variable_is_new(const DeviceCode *code, Item *item);
+// Has the code's plan declare the worker's variables as references, where that means the same. Its
+// module then needs no second assembly to reach them.
+void device_variables_refer(DeviceCode *code);
 // Lists the variables of the code's PTX, which was compiled from `reach`, in the code and in the
 // request. Those that the module must reach by a pointer are added to `elsewhere`, by symbol.
 void device_variables_describe(DeviceCode *code, const Reach *reach, RunRequest *request,

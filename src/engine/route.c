@@ -60,7 +60,9 @@ static bool may_be_declared(const JobBuild *refused, const BuildSettings *settin
         return error->from_device && may_leave_unused(plan, error->token);
     if (str_starts(word, "__") || str_starts(word, "atomic") ||
         str_among(word, "sinpi sinpif cospi cospif erfinv erfinvf normcdfinv normcdfinvf") ||
-        has_directive(plan, error->from_device ? "thrust cub" : "thrust " DEVICE_NAMESPACES))
+        has_directive(plan, "thrust") ||
+        (find_enclosing(plan, error->token) &&
+         has_directive(plan, error->from_device ? "cub" : DEVICE_NAMESPACES)))
         return true;
     bool is_withheld = error->from_device;
     vec_each (include, &plan->unit.includes) {
@@ -86,6 +88,7 @@ bool route_nvcc_may_accept(const JobBuild *refused, const BuildSettings *setting
     if (error->from_device || (error->causes & CAUSE_SPLIT)) return true;
     // The host's view of device code is rewritten, and lacks the headers that are for the device.
     const Item *item = find_enclosing(host, error->token);
+    if (item && item->kind == ITEM_TYPE && has_directive(host, DEVICE_NAMESPACES)) return true;
     return item && (item_has_device_code(item) || plan_names_device_library(host, item));
 }
 
