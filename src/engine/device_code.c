@@ -168,7 +168,8 @@ bool device_code_describe_kernels(DeviceCode *code, const Build *module, RunRequ
                            .name = kernel->name,
                            .symbol = stub->symbol,
                            .address = stub->address,
-                           .slot = stub->slot};
+                           .slot = stub->slot,
+                           .version = kernel->version};
         if (kernel->is_missing && module) {
             link.lowered = device_build_symbol(module, kernel->expression);
             if (!check_twin(kernel, module, link.lowered, failure)) return false;

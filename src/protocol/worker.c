@@ -42,6 +42,7 @@ static void code_kernel(Codec *codec, KernelLink *kernel) {
     codec_str(codec, &kernel->lowered);
     codec_u64(codec, &kernel->address);
     codec_u64(codec, &kernel->slot);
+    codec_u64(codec, &kernel->version);
 }
 
 static void code_variable(Codec *codec, VariableLink *variable) {

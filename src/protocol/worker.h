@@ -35,6 +35,7 @@ typedef struct {
     Str symbol;  // of the stub
     Str lowered; // its symbol in the module; empty when the worker has the kernel already
     uint64_t address, slot; // offsets into the object: the stub, and what it launches by
+    uint64_t version;       // equal for builds of the same code
 } KernelLink;
 
 typedef enum { SPACE_DEVICE, SPACE_CONSTANT, SPACE_MANAGED, SPACE_COUNT } MemorySpace;

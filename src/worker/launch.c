@@ -174,6 +174,7 @@ EXPORTED void cudacell_launch(const void *kernel, void **arguments) {
     }
     launches.shapes[launches.depth - 1].is_used = true;
     Shape shape = launches.shapes[launches.depth - 1];
+    kernel = modules_build_to_launch(kernel);
     symbols_before_launch(shape.stream);
     note_launch((Launched){kernel, false}, &shape,
                 runtime.cudaLaunchKernel(kernel, shape.grid, shape.block, arguments, shape.shared,

@@ -9,13 +9,24 @@
 #include "worker/services.h"
 #include "worker/symbols.h"
 
+#include <stdio.h>
+
 #define CANNOT_LOAD "the device code cannot be loaded: %s (%s)"
 
 typedef struct {
     const void *stub;
     Module *module;
     const char *name;
+    uint64_t version;
 } Kernel;
+
+// A build that a later one has replaced. A stored pointer or object may still launch it.
+typedef struct {
+    const void *stub;
+    uint64_t version;
+    const Kernel *latest;
+    size_t noted_in; // a job's number
+} OlderBuild;
 
 // A kernel of the module being registered.
 typedef struct {
@@ -31,6 +42,7 @@ typedef struct {
 
 static struct {
     Map kernels;               // by key
+    Map older_builds;          // by stub
     const RunRequest *request; // the latest
     // Of the module being registered.
     Module *module;
@@ -55,15 +67,36 @@ static void **begin_module(void *wrapper) {
     return registry.module->handle = runtime.__cudaRegisterFatBinary(wrapper);
 }
 
+static void retire(const Kernel *kernel) {
+    OlderBuild *older = alloc_zeroed(sizeof *older);
+    *older = (OlderBuild){kernel->stub, kernel->version, kernel, 0};
+    map_put(&registry.older_builds, (Str){(const char *)&older->stub, sizeof older->stub}, older);
+    kernel->module->live_kernels--;
+}
+
+const void *modules_build_to_launch(const void *stub) {
+    OlderBuild *older = map_get(&registry.older_builds, (Str){(const char *)&stub, sizeof stub});
+    if (!older) return stub;
+    if (older->version == older->latest->version) return older->latest->stub;
+    if (older->noted_in != worker_job_number())
+        fprintf(stderr,
+                "note: this launches an older build of the kernel '%s', through a pointer or an "
+                "object that was made before its edit\n",
+                older->latest->name);
+    older->noted_in = worker_job_number();
+    return stub;
+}
+
 static void register_kernel(const KernelLink *link, const void *stub) {
     Kernel *kernel = map_get(&registry.kernels, link->key);
     if (kernel)
-        kernel->module->live_kernels--;
+        retire(kernel);
     else
         map_put(&registry.kernels, str_from(str_copy(link->key)),
                 kernel = alloc_zeroed(sizeof *kernel));
     vec_push(&registry.arrivals, (Arrival){stub, kernel->stub, link->lowered});
-    *kernel = (Kernel){stub, registry.module, kernel->name ? kernel->name : str_copy(link->name)};
+    *kernel = (Kernel){stub, registry.module, kernel->name ? kernel->name : str_copy(link->name),
+                       link->version};
     registry.module->live_kernels++;
     const char *lowered = str_copy(link->lowered);
     runtime.__cudaRegisterFunction(registry.module->handle, stub, lowered, lowered, -1, NULL, NULL,

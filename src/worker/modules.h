@@ -13,5 +13,8 @@ bool modules_register(const RunRequest *request, const Loaded *object, Buf *why)
 void *modules_resolve(const RunRequest *request, const char *name);
 // What cells call in place of a function of the runtime that concerns modules, or NULL.
 void *modules_stand_in(const char *name);
+// The stub of the kernel's latest build, if that is of the same code. Otherwise the same stub, with
+// a note if the kernel has been edited since.
+const void *modules_build_to_launch(const void *stub);
 // NULL when unknown.
 const char *modules_kernel_name(const void *stub);
