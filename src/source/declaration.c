@@ -169,6 +169,13 @@ static bool ends_like_function(const Token *open) {
            (token_is(after, "=") && token_among(after + 1, "default delete"));
 }
 
+// `* p =` or `& f() {`, which no expression goes on with.
+static bool declares_indirectly(const Token *at) {
+    const Token *last = NULL, *after = token_among(at, "* & &&") ? skip_name(at + 1, &last) : at;
+    return last && (token_is(after, "=") ||
+                    (token_is(after, "(") && token_among(token_skip(after), "{ const noexcept")));
+}
+
 // Whether the name that ends at `after` is part of the type, and not what is being declared.
 static bool continues_type(const Specifiers *out, const Token *first, const Token *last,
                            const Token *after, Context context) {
@@ -191,7 +198,9 @@ static bool continues_type(const Specifiers *out, const Token *first, const Toke
                                                       : kind_of(context, last) == NAME_TYPE;
     }
     if (token_is(after, "(")) return context.is_parameter;
-    return after->kind == TOKEN_WORD || first != last || kind_of(context, last) != NAME_VALUE;
+    // A variable or a function may share the name of a type in some namespace.
+    return after->kind == TOKEN_WORD || first != last || out->specifies ||
+           kind_of(context, last) != NAME_VALUE || declares_indirectly(after);
 }
 
 static const Token *take_templates(const Token *at, Specifiers *out) {

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "source/statement.h"
 
+#include <assert.h>
+
 typedef struct {
     Arena *arena;
     Source *cell;
@@ -146,6 +148,7 @@ static void read_outline(Splitter *splitter, Item *item) {
 
 // With its qualifiers and template arguments. Empty if the class has no name.
 static Tokens class_full_name(const Specifiers *specifiers) {
+    assert(specifiers->class_key);
     const Token *first = specifiers->class_key + 1, *last = NULL;
     first = skip_attributes(first + token_among(first, "class struct"));
     return (Tokens){first, skip_name(first, &last)};
@@ -535,7 +538,7 @@ static bool make_thread_local(Splitter *splitter, Str pragma) {
 
 static const Token *split_one(Splitter *splitter, Tokens rest) {
     const Token *at = rest.begin, *next = NULL;
-    if (token_is(at, ";")) return at + 1;
+    if (token_among(at, "; __extension__")) return at + 1;
     if (at->kind == TOKEN_INCLUDE) {
         keep_item(splitter, new_item(splitter, ITEM_INCLUDE, (Tokens){at, at + 1}), NULL);
         return at + 1;

@@ -112,14 +112,13 @@ static bool class_has_alias(const Item *owner, Str name) {
 // The notebook's type that the name means, or NULL.
 static const Item *find_type(const Speller *speller, Tokens name) {
     const Token *word = name.end - 1;
-    if (word->kind != TOKEN_WORD || tokens_find(name, "<") ||
-        parameter_position(speller, name.begin) >= 0 ||
+    if (word->kind != TOKEN_WORD || parameter_position(speller, name.begin) >= 0 ||
         (speller->owner && class_has_alias(speller->owner, word->text)))
         return NULL;
     const Item *item = items_look_up(speller->items, speller->scope, name);
     // A using-directive may have brought it here.
     if (!item && word == name.begin) item = speller->items.find(speller->items.context, word->text);
-    return item && item->kind == ITEM_TYPE ? item : NULL;
+    return item && item->kind == ITEM_TYPE && !item->is_nameless ? item : NULL;
 }
 
 static void read_type(const Speller *speller, Tokens tokens, Type *type);
@@ -136,25 +135,28 @@ static bool read_alias(const Speller *speller, const Item *alias, Type *type) {
     return true;
 }
 
+static void read_own_name(const Speller *speller, const Item *item, const Token *word, Type *type) {
+    if (speller->depth < DEPTH_LIMIT && read_alias(speller, item, type)) return;
+    // `typedef struct tag {...} name` has two names for one type.
+    const Token *tag =
+        item->declarator.is_indirect || item->names.len > 2 ? NULL : item->specifiers.class_name;
+    buf_printf(&type->text, "::%.*s%.*s ", STR_ARG(item_path(item)),
+               STR_ARG((tag ? tag : word)->text));
+}
+
 static void read_name(const Speller *speller, Tokens name, Type *type) {
-    const Item *item = find_type(speller, name);
-    if (item && speller->depth < DEPTH_LIMIT && read_alias(speller, item, type)) return;
-    if (item) {
-        // `typedef struct tag {...} name` has two names for one type.
-        const Token *tag = item->declarator.is_indirect || item->names.len > 2
-                               ? NULL
-                               : item->specifiers.class_name;
-        buf_printf(&type->text, "::%.*s%.*s ", STR_ARG(item_path(item)),
-                   STR_ARG(tag ? tag->text : name.end[-1].text));
+    // The notebook may know only its beginning, as in `Box<int>` or `Tile::Shape`.
+    const Token *arguments = tokens_find(name, "<");
+    for (const Token *end = arguments ? arguments : name.end; end > name.begin; end -= 2) {
+        const Item *item = find_type(speller, (Tokens){name.begin, end});
+        if (!item) continue;
+        read_own_name(speller, item, end - 1, type);
+        spell_words(speller, &type->text, (Tokens){end, name.end});
         return;
     }
     name.begin += token_is(name.begin, "::");
-    // `using namespace std` may have made std:: needless, unless the notebook has such a name too.
-    if (token_is(name.begin, "std") && name.begin + 2 < name.end) {
-        const Item *own = speller->items.find(speller->items.context, name.begin[2].text);
-        if (!own || !own->specifiers.class_key || !token_opens_template(name.begin + 3))
-            name.begin += 2;
-    }
+    // `using namespace std` may have made it needless.
+    if (token_is(name.begin, "std") && name.begin + 2 < name.end) name.begin += 2;
     for (size_t i = 0; name.begin + 1 == name.end && i < countof(system_aliases); i++) {
         if (!token_among(name.begin, system_aliases[i][0])) continue;
         buf_puts(&type->text, system_aliases[i][1]);

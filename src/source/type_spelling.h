@@ -11,7 +11,7 @@ typedef struct {
     int depth;
 } Speller;
 
-void spell_type(const Speller *speller, Buf *out, Tokens type);
+void spell_type(const Speller *speller, Buf *out, Tokens tokens);
 // The types of the parameters that `open` opens, adjusted as C++ does: no outermost const, and a
 // pointer for an array or a function. With `drops_const`, pointers to const lose theirs too.
 void spell_parameters(const Speller *speller, Buf *out, const Token *open, bool drops_const);

@@ -57,7 +57,6 @@ static void rewrite(Item *item) {
         spell(item_form(item, kind)->tokens);
         if (item->kind == ITEM_FUNCTION && kind != FORM_LAYOUT) spell(form_prototype(item, kind));
     }
-    if (item->kind == ITEM_DEVICE_VARIABLE) spell(form_device_reference(item));
     item_has_device_code(item);
     item_launches_on_device(item);
     item_needs_nvcc(item);

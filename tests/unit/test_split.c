@@ -82,6 +82,7 @@ static const char *const outlines[][2] = {
     {"int r, *p; double a(std::numbers::pi * r), b(M_PI * M_E); std::get<0>(*p)[1] = 5;",
      "v:r v:p v:a v:b s:"},
     {"struct O { enum E : int; }; enum O::E : int { K }; unsigned (u) = 3;", "t:O t:O v:u"},
+    {"int node; const node &f(); node *g() {} node *p = 0; node * p;", "v:node f:f f:g v:p s:"},
     {"#pragma GCC unroll 4\nfor (;;) {}\n#pragma omp barrier\nint n;", "s: s: v:n"},
     {"#pragma omp declare simd\nint f() {}\n#pragma unroll\nint g() {}", "f:f f:g"},
 };
@@ -107,10 +108,12 @@ UNIT_TEST(items_have_their_kinds_and_names) {
 }
 
 // In these two tables, the last two items of a row are compared.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long rows are wrapped
 static const char *const edits[] = {
     "void f(const unsigned n, float x[]) {} int f(unsigned int, float *__restrict__ const p = 0) "
     "{}",
     "void f(long int unsigned, signed, volatile short int) {} void f(std::size_t, int, int16_t) {}",
+    "using std::vector; void f(vector<int>) {} void f(std::vector<int>) {}",
     "void f() {} void f(void) noexcept {}",
     "void f(int g(int x), const float m[2][3]) {} void f(int (*)(const int), float const (*m)[3]) "
     "{}",
@@ -159,6 +162,8 @@ static const char *const overloads[] = {
     "void f(Num<g(x * a)>) {} void f(Num<g(x * b)>) {}",
     "void f(Num<sizeof(int)>) {} void f(Num<sizeof(char)>) {}",
     "void f(decltype(a)) {} void f(decltype(b)) {}",
+    "namespace a { template <class> struct B; using S = B<int>; } namespace b { template <class> "
+    "struct B; using S = B<int>; } void f(a::S) {} void f(b::S) {}",
     "void f(A::B) {} void f(AB) {}",
     "using P = float *; void f(const P &) {} void f(const float *&) {}",
     "template <class T> struct vector {}; void f(vector<int>) {} void f(std::vector<int>) {}",
@@ -193,6 +198,7 @@ static const char *const overloads[] = {
     "template <> struct K<int> {}; template <> struct K<const int> {};",
     "template <> struct K<int[2]> {}; template <> struct K<int *> {};",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void compare_keys(const char *const *rows, size_t count, bool same) {
     int wrong = 0;
