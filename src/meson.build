@@ -68,17 +68,16 @@ kernel = executable(
 
 helper_base = static_library(
   'helper_base',
-  base_sources,
+  process_sources,
   protocol_sources,
   include_directories: src_include,
-  dependencies: jansson,
 )
 
 executable(
   'cudacell-nvrtc',
   nvrtc_helper_sources,
   include_directories: src_include,
-  dependencies: [cuda_headers, jansson, libdl],
+  dependencies: [cuda_headers, libdl],
   link_with: helper_base,
   install: true,
   install_dir: resource_dir,
@@ -89,7 +88,7 @@ executable(
   worker_sources,
   get_option('b_sanitize').contains('address') ? 'worker/asan_options.c' : [],
   include_directories: src_include,
-  dependencies: [cuda_headers, jansson, libdl, libm, threads],
+  dependencies: [cuda_headers, libdl, libm, threads],
   link_with: helper_base,
   link_args: ['-Wl,--export-dynamic-symbol=cudacell_*', '-Wl,--export-dynamic-symbol=nvtx*'],
   install: true,

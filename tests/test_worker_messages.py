@@ -84,6 +84,14 @@ def test_the_kernel_refuses(kernel, data):
     assert kernel.ok("twice(4)").value == "8"
 
 
+def test_an_interrupt_ends_the_wait_for_the_rest_of_a_message(fresh_kernel):
+    statement = writing(frame(bytes(1000))[:20])
+    cell = f"#include <unistd.h>\n{statement}\nfor (;;) pause();"
+    fresh_kernel.ok("int before = 1;")
+    assert fresh_kernel.fails(cell, interrupt_after=2).ename == "KeyboardInterrupt"
+    assert fresh_kernel.ok("1 + 1").value == "2"
+
+
 def test_a_measurement_must_be_of_the_instrument_asked_for(fresh_kernel):
     fresh_kernel.ok("#include <unistd.h>")
     statement = writing(frame(ending_with_time(2.5)))

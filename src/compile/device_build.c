@@ -94,7 +94,7 @@ static bool await_reply(Compiler *compiler, Build *build, Frontend *frontend, Fa
     }
     if (frontend->interrupted) return failure_interrupted(failure);
     Buf bytes = {0};
-    Receipt receipt = channel_receive(helper->channel, &bytes);
+    Receipt receipt = channel_receive(helper->channel, NULL, &bytes);
     bool understood = receipt == RECEIVED &&
                       compiled_decode(buf_str(&bytes), &build->arena, &build->output) &&
                       build->output.symbols.len == build->names.len;

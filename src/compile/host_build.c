@@ -105,8 +105,9 @@ bool host_build_start(Compiler *compiler, Build *build, const Options *options, 
     host_command(compiler, options, &build->command);
     Argv compile_only = {0};
     add_all(&compile_only, build->command.items, build->command.len);
-    // The worker rebinds symbols after loading, so their table must stay writable.
-    ADD(&build->command, "-shared", "-Wl,-z,norelro", "cell.cpp");
+    // The worker rebinds symbols after loading, so their table must stay writable. With code and
+    // constants together, an object takes two of a process's 65,530 mappings and not four.
+    ADD(&build->command, "-shared", "-Wl,-z,norelro,-z,noseparate-code", "cell.cpp");
     add_all(&build->command, options->link.items, options->link.len);
     bool cached = build_look_up(compiler, build);
     char *precompiled =
@@ -124,7 +125,7 @@ bool nvcc_build_start(Compiler *compiler, Build *build, const Options *options, 
     Argv *command = &build->command;
     ADD(command, compiler->tools.nvcc, "-ccbin", compiler->tools.host_compiler, "-std",
         options_standard(options), "-shared", "-lineinfo", "--extended-lambda",
-        "--expt-relaxed-constexpr", "-isystem", compiler->include_folders[0], "-Xlinker=-z,norelro",
+        "--expt-relaxed-constexpr", "-isystem", compiler->include_folders[0], "-Xlinker=-z,norelro,-z,noseparate-code",
         "-Xcompiler=-O2", "-diag-suppress=3356", "--keep", "cell.cu");
     if (target.is_gpu)
         ADD(command, arena_printf(arena, "-gencode=arch=compute_%1$d%2$s,code=sm_%1$d%2$s",

@@ -96,7 +96,7 @@ static Receipt serve_request(const Nvrtc *nvrtc) {
     Arena arena = {0};
     Buf bytes = {0};
     CompileRequest request;
-    Receipt receipt = channel_receive(SUBPROCESS_CHANNEL_FD, &bytes);
+    Receipt receipt = channel_receive(SUBPROCESS_CHANNEL_FD, NULL, &bytes);
     if (receipt == RECEIVED && !compile_request_decode(buf_str(&bytes), &arena, &request))
         receipt = RECEIVED_MALFORMED;
     if (receipt == RECEIVED) {

@@ -86,7 +86,7 @@ bool worker_await_greeting(WorkerLink *worker, Frontend *frontend, Failure *fail
     }
     if (frontend->interrupted) return failure_interrupted(failure);
     WorkerMessage message;
-    Receipt receipt = worker_message_receive(channel.fd, &worker->arena, &message);
+    Receipt receipt = worker_message_receive(channel.fd, frontend, &worker->arena, &message);
     if (receipt == RECEIVED_NOTHING) {
         failure_set(failure, FAILURE_SETUP, "the worker process could not start\n");
         subprocess_finish(&worker->process, frontend, &failure->message);
@@ -161,7 +161,7 @@ static bool serve(WorkerLink *worker, const WorkerMessage *message, const Relay 
 static Receipt receive(WorkerLink *worker, const Relay *relay, Ending *ending, bool *has_ended) {
     Arena arena = {0};
     WorkerMessage message;
-    Receipt receipt = worker_message_receive(worker->process.channel, &arena, &message);
+    Receipt receipt = worker_message_receive(worker->process.channel, relay->frontend, &arena, &message);
     *has_ended = receipt == RECEIVED && message.kind == MESSAGE_ENDING;
     if (*has_ended) {
         *ending = message.ending;

@@ -20,9 +20,19 @@ static bool send_all(int fd, Str bytes) {
     return true;
 }
 
-static bool receive_exactly(int fd, size_t count, Buf *bytes) {
+// A frame's head can promise more than will ever come, and the user must be able to end that wait.
+static bool await_bytes(int fd, Frontend *frontend) {
+    enum { GRACE_MS = 800 };
+    struct pollfd channel = {fd, POLLIN, 0};
+    while (!frontend->interrupted)
+        if (poll(&channel, 1, 0) > 0 || frontend->wait(frontend, &channel, 1, -1) > 0) return true;
+    return TEMP_FAILURE_RETRY(poll(&channel, 1, GRACE_MS)) > 0;
+}
+
+static bool receive_exactly(int fd, Frontend *frontend, size_t count, Buf *bytes) {
     char chunk[1 << 14];
     while (count) {
+        if (frontend && !await_bytes(fd, frontend)) return false;
         ssize_t got =
             TEMP_FAILURE_RETRY(read(fd, chunk, count < sizeof chunk ? count : sizeof chunk));
         if (got <= 0) return false;
@@ -38,13 +48,13 @@ bool channel_send(int fd, Str message) {
            send_all(fd, (Str){(const char *)&head, sizeof head}) && send_all(fd, message);
 }
 
-Receipt channel_receive(int fd, Buf *message) {
+Receipt channel_receive(int fd, Frontend *frontend, Buf *message) {
     Buf bytes = {0};
     FrameHead head = {0};
-    bool has_head = receive_exactly(fd, sizeof head, &bytes);
+    bool has_head = receive_exactly(fd, frontend, sizeof head, &bytes);
     if (has_head) memcpy(&head, buf_text(&bytes), sizeof head);
     buf_free(&bytes);
     if (!has_head) return RECEIVED_NOTHING;
     if (head.mark != FRAME_MARK || head.length > LONGEST_MESSAGE) return RECEIVED_MALFORMED;
-    return receive_exactly(fd, head.length, message) ? RECEIVED : RECEIVED_NOTHING;
+    return receive_exactly(fd, frontend, head.length, message) ? RECEIVED : RECEIVED_NOTHING;
 }

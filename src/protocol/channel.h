@@ -1,7 +1,7 @@
 // Carries encoded messages over a socket, between the kernel process and one of its helpers.
 #pragma once
 
-#include "base/str.h"
+#include "base/frontend.h"
 
 typedef enum {
     RECEIVED,
@@ -11,5 +11,5 @@ typedef enum {
 
 // False when the peer is gone. Safe in a signal handler.
 bool channel_send(int fd, Str message);
-// Waits for a whole message, and appends its bytes.
-Receipt channel_receive(int fd, Buf *message);
+// Waits for a whole message, and appends its bytes. With a frontend, an interrupt ends the wait.
+Receipt channel_receive(int fd, Frontend *frontend, Buf *message);

@@ -150,9 +150,9 @@ bool worker_message_send(int fd, const WorkerMessage *message) {
     return sent;
 }
 
-Receipt worker_message_receive(int fd, Arena *arena, WorkerMessage *message) {
+Receipt worker_message_receive(int fd, Frontend *frontend, Arena *arena, WorkerMessage *message) {
     Buf bytes = {0};
-    Receipt receipt = channel_receive(fd, &bytes);
+    Receipt receipt = channel_receive(fd, frontend, &bytes);
     if (receipt == RECEIVED && !worker_message_decode(buf_str(&bytes), arena, message))
         receipt = RECEIVED_MALFORMED;
     buf_free(&bytes);

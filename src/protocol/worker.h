@@ -153,4 +153,4 @@ bool worker_message_decode(Str bytes, Arena *arena, WorkerMessage *message);
 
 // False when the peer is gone.
 bool worker_message_send(int fd, const WorkerMessage *message);
-Receipt worker_message_receive(int fd, Arena *arena, WorkerMessage *message);
+Receipt worker_message_receive(int fd, Frontend *frontend, Arena *arena, WorkerMessage *message);

@@ -28,7 +28,7 @@ static void exchange(const WorkerMessage *message, Buf *typed) {
     fflush(stdout);
     pthread_mutex_lock(&console.lock);
     Receipt receipt = worker_message_send(SUBPROCESS_CHANNEL_FD, message)
-                          ? worker_message_receive(SUBPROCESS_CHANNEL_FD, &arena, &answer)
+                          ? worker_message_receive(SUBPROCESS_CHANNEL_FD, NULL, &arena, &answer)
                           : RECEIVED_NOTHING;
     pthread_mutex_unlock(&console.lock);
     if (receipt == RECEIVED_MALFORMED || (receipt == RECEIVED && answer.kind != MESSAGE_ANSWER))

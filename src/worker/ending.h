@@ -7,3 +7,5 @@
 int ending_register(void (*function)(void *), void *argument, void *object);
 // None of the handlers registered so far will run.
 void ending_drop_handlers(void);
+// Runs them, as exit() does.
+void ending_run_handlers(void);

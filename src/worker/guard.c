@@ -226,6 +226,7 @@ static void on_terminate(void) {
                        : NULL;
     const char *(*exception_text)(void) =
         object ? (const char *(*)(void))dlsym(object, ABI_EXCEPTION_TEXT) : NULL;
+    if (object) dlclose(object);
     const char *text = exception_text ? exception_text() : NULL;
     worker_fail(FAILURE_EXCEPTION, "uncaught exception of type %s%s%s",
                 demangle_type(type[1] + (type[1][0] == '*')), text ? ": " : "", text ? text : "");
@@ -252,6 +253,13 @@ void guard_install(void) {
 
 void guard_add_code(uintptr_t base, uintptr_t start, size_t size) {
     vec_push(&guard.code, (Code){base, start - start % PAGE, size + start % PAGE});
+}
+
+void guard_remove_code(uintptr_t base) {
+    size_t kept = 0;
+    vec_each (code, &guard.code)
+        if (code->base != base) guard.code.items[kept++] = *code;
+    guard.code.len = kept;
 }
 
 void guard_begin_cell(void) {

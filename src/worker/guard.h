@@ -29,6 +29,7 @@ int outcome_status(const Outcome *outcome);
 void guard_install(void);
 // Adds a cell's machine code, and makes it the running one. `base` is its load address.
 void guard_add_code(uintptr_t base, uintptr_t start, size_t size);
+void guard_remove_code(uintptr_t base);
 // Forgets an interrupt that came too late for the previous cell.
 void guard_begin_cell(void);
 // False if the function did not return; `outcome` then says why.

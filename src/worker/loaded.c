@@ -1,5 +1,6 @@
 #include "worker/loaded.h"
 
+#include "base/alloc.h"
 #include "worker/guard.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,16 @@ static uintptr_t dynamic_value(const Loaded *object, Elf64_Sxword tag) {
 static void *dynamic_address(const Loaded *object, Elf64_Sxword tag) {
     uintptr_t value = dynamic_value(object, tag), base = object->map->l_addr;
     return (void *)(value < base ? value + base : value);
+}
+
+typedef struct {
+    const Elf64_Phdr *items;
+    size_t len;
+} Segments;
+
+static Segments segments_of(const Loaded *object) {
+    const Elf64_Ehdr *head = (const Elf64_Ehdr *)object->map->l_addr;
+    return (Segments){(const Elf64_Phdr *)(object->map->l_addr + head->e_phoff), head->e_phnum};
 }
 
 // Given no version, the loader takes a function's oldest, where a linker would have chosen its
@@ -31,12 +42,64 @@ bool loaded_open(Loaded *object, const char *path, bool lazy, Buf *why) {
     }
     if (!dynamic_value(object, DT_VERSYM)) loaded_bind(object, newest_version, NULL);
     uintptr_t base = object->map->l_addr;
-    const Elf64_Ehdr *head = (const Elf64_Ehdr *)base;
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)(base + head->e_phoff);
-    for (size_t i = 0; i < head->e_phnum; i++)
-        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & PF_X))
-            guard_add_code(base, base + segments[i].p_vaddr, segments[i].p_memsz);
+    Segments segments = segments_of(object);
+    vec_each (segment, &segments)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            guard_add_code(base, base + segment->p_vaddr, segment->p_memsz);
     return true;
+}
+
+void loaded_close(const Loaded *object) {
+    const char *names = dynamic_address(object, DT_STRTAB);
+    for (const Elf64_Dyn *entry = object->map->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED) dlopen(names + entry->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD);
+    dlclose(object->handle);
+}
+
+size_t loaded_size(const Loaded *object) {
+    size_t size = 0;
+    Segments segments = segments_of(object);
+    vec_each (segment, &segments)
+        if (segment->p_type == PT_LOAD) size = segment->p_vaddr + segment->p_memsz;
+    return size;
+}
+
+uintptr_t loaded_data_start(const Loaded *object) {
+    Segments segments = segments_of(object);
+    vec_each (segment, &segments)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
+            return object->map->l_addr + segment->p_vaddr;
+    return object->map->l_addr + loaded_size(object);
+}
+
+static bool segment_holds(const Elf64_Phdr *segment, uintptr_t offset) {
+    return offset - segment->p_vaddr < segment->p_memsz;
+}
+
+bool loaded_holds_code_or_data(const Loaded *object, uintptr_t address) {
+    // The relocations are the last of the tables that come first.
+    if (address < (uintptr_t)dynamic_address(object, DT_RELA) + dynamic_value(object, DT_RELASZ))
+        return false;
+    uintptr_t offset = address - object->map->l_addr;
+    bool is_loaded = false;
+    Segments segments = segments_of(object);
+    vec_each (segment, &segments) {
+        if (!segment_holds(segment, offset)) continue;
+        if (segment->p_type == PT_DYNAMIC || segment->p_type == PT_GNU_EH_FRAME) return false;
+        is_loaded |= segment->p_type == PT_LOAD;
+    }
+    return is_loaded;
+}
+
+bool loaded_uses_own_thread_storage(const Loaded *object) {
+    const Elf64_Rela *relocations = dynamic_address(object, DT_RELA);
+    size_t module = 0;
+    dlinfo(object->handle, RTLD_DI_TLS_MODID, &module);
+    for (size_t i = 0; module && i < dynamic_value(object, DT_RELASZ) / sizeof *relocations; i++)
+        if (ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_DTPMOD64 &&
+            *(const size_t *)(object->map->l_addr + relocations[i].r_offset) == module)
+            return true;
+    return false;
 }
 
 static void bind_table(const Loaded *object, Elf64_Sxword table, Elf64_Sxword size,

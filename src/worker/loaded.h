@@ -1,6 +1,4 @@
-// A cell's shared object in memory. It is never unloaded: variables live in it, and pointers to
-// its code and strings may be kept anywhere. It is linked without RELRO, so its tables can be
-// rewritten.
+// A cell's shared object in memory. It is linked without RELRO, so its tables can be rewritten.
 #pragma once
 
 #include "base/str.h"
@@ -14,6 +12,17 @@ typedef struct {
 
 // Runs none of its code. False with the loader's reason in `why`.
 bool loaded_open(Loaded *object, const char *path, bool lazy, Buf *why);
+
+// The libraries that it brought in stay, as they may have threads or hold its data.
+void loaded_close(const Loaded *object);
+
+// From its load address to its last byte.
+size_t loaded_size(const Loaded *object);
+// The address at which its writable part begins.
+uintptr_t loaded_data_start(const Loaded *object);
+// False for the tables that the loader and the unwinder point to.
+bool loaded_holds_code_or_data(const Loaded *object, uintptr_t address);
+bool loaded_uses_own_thread_storage(const Loaded *object);
 
 // Returns where a reference to `symbol` should lead, or NULL to leave it. `own` is the object's
 // own definition, or NULL, and `slot` is where the reference is stored.

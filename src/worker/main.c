@@ -4,6 +4,7 @@
 #include "worker/guard.h"
 #include "worker/run.h"
 #include "worker/runtime.h"
+#include "worker/unload.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -12,7 +13,7 @@
 static bool serve_request(void) {
     Arena arena = {0};
     WorkerMessage request;
-    Receipt receipt = worker_message_receive(SUBPROCESS_CHANNEL_FD, &arena, &request);
+    Receipt receipt = worker_message_receive(SUBPROCESS_CHANNEL_FD, NULL, &arena, &request);
     if (receipt == RECEIVED && request.kind == MESSAGE_RUN)
         run_cell(&request.run);
     else if (receipt == RECEIVED && request.kind == MESSAGE_DESTROY)
@@ -39,7 +40,7 @@ int main(int argc, char **argv) {
     arena_free(&arena);
     if (!greeting.has_device) return 0;
     runtime_await_first_cell(SUBPROCESS_CHANNEL_FD);
-    while (serve_request()) {
-    }
+    while (serve_request())
+        unload_unused();
     return 0;
 }

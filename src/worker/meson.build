@@ -15,6 +15,7 @@ worker_sources = data_sources + measure_sources + files(
   'runtime.c',
   'statics.c',
   'symbols.c',
+  'unload.c',
   'value.c',
   'variables.c',
 )

@@ -15,6 +15,7 @@
 #include "worker/services.h"
 #include "worker/statics.h"
 #include "worker/symbols.h"
+#include "worker/unload.h"
 #include "worker/variables.h"
 
 #include <dlfcn.h>
@@ -161,6 +162,7 @@ static void finalize(void *context) {
     // What exit() calls for the thread_local objects. glibc has no public name for it.
     void (*destroy_thread_locals)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, "__call_tls_dtors");
     if (destroy_thread_locals) destroy_thread_locals();
+    ending_run_handlers();
     loaded_finalize(&((Run *)context)->object);
 }
 
@@ -217,6 +219,7 @@ void run_cell(const RunRequest *request) {
         outcome_set(&outcome, FAILURE_LINK, NULL, "%s", buf_text(&why));
     ending_drop_handlers();
     if (run.object.map) loaded_drop_finalizers(&run.object);
+    if (run.object.map) unload_consider(&run.object);
     ending.is_loaded = run.object.handle != NULL;
     report(ending, &outcome);
     buf_free(&why);

@@ -20,7 +20,8 @@ typedef struct {
     struct Binding *variable;
 } StoredValue;
 
-typedef Vec(void **) Slots;
+// The addresses are inverted, so that they do not keep their objects loaded (worker/unload.c).
+typedef Vec(uintptr_t) Slots;
 
 typedef struct Binding {
     char *name;
@@ -63,7 +64,7 @@ static void *symbol_target(Binding *variable, StoredValue *value) {
 
 static void point_slots(Binding *variable, StoredValue *value) {
     vec_each (slot, &variable->slots)
-        **slot = symbol_target(variable, value);
+        *(void **)~*slot = symbol_target(variable, value);
     if (!value) variable->slots.len = 0;
 }
 
@@ -151,6 +152,7 @@ void variables_destroy(uint64_t generation) {
               end = ((uintptr_t)value->address + value->size) / PAGE * PAGE;
     if (first < end && !is_reference(value)) madvise((void *)first, end - first, MADV_DONTNEED);
     free(value->type);
+    explicit_bzero(value, sizeof *value);
     free(value);
 }
 
@@ -164,9 +166,21 @@ void *variables_resolve(const char *symbol, void **slot) {
     if (!upcoming && !str_starts(str_from(symbol), current)) return NULL;
     Binding *variable = variable_named(symbol + strlen(upcoming ? next : current));
     Slots *slots = upcoming ? &variable->waiting : &variable->slots;
-    vec_push(slots, slot);
+    vec_push(slots, ~(uintptr_t)slot);
     if (upcoming) vec_push(&store.awaited, variable);
     return symbol_target(variable, upcoming ? NULL : variable->value);
+}
+
+void variables_forget_slots(bool (*is_going)(const void *address)) {
+    variables_begin_cell();
+    for (size_t i = 0; i < store.variables.cap; i++) {
+        Binding *variable = store.variables.slots[i].value;
+        if (!variable) continue;
+        size_t kept = 0;
+        vec_each (slot, &variable->slots)
+            if (!is_going((void *)~*slot)) variable->slots.items[kept++] = *slot;
+        variable->slots.len = kept;
+    }
 }
 
 const char *variables_pointing_into(const char *base, size_t size, const char **pointer) {

@@ -14,6 +14,8 @@ void variables_destroy(uint64_t generation);
 // Where a function's reference to a variable leads, or NULL if the symbol names none. The slot is
 // kept up to date when the variable is declared again.
 void *variables_resolve(const char *symbol, void **slot);
+// For those that lie in objects which are about to be unloaded.
+void variables_forget_slots(bool (*is_going)(const void *address));
 // The name of a pointer variable that points into [base, base + size), or NULL.
 const char *variables_pointing_into(const char *base, size_t size, const char **pointer);
 

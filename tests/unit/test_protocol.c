@@ -262,7 +262,7 @@ static Receipt receive_after(Str framed, Str bare) {
     close(ends[0]);
     Arena arena = {0};
     WorkerMessage message;
-    Receipt receipt = worker_message_receive(ends[1], &arena, &message);
+    Receipt receipt = worker_message_receive(ends[1], NULL, &arena, &message);
     assert_false(worker_message_send(ends[1], &messages[RUN]));
     arena_free(&arena);
     close(ends[1]);
