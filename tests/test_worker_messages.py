@@ -88,7 +88,7 @@ def test_an_interrupt_ends_the_wait_for_the_rest_of_a_message(fresh_kernel):
     statement = writing(frame(bytes(1000))[:20])
     cell = f"#include <unistd.h>\n{statement}\nfor (;;) pause();"
     fresh_kernel.ok("int before = 1;")
-    assert fresh_kernel.fails(cell, interrupt_after=2).ename == "KeyboardInterrupt"
+    assert fresh_kernel.fails(cell, interrupt_after=2).ename == "Interrupted"
     assert fresh_kernel.ok("1 + 1").value == "2"
 
 

@@ -125,8 +125,9 @@ bool nvcc_build_start(Compiler *compiler, Build *build, const Options *options, 
     Argv *command = &build->command;
     ADD(command, compiler->tools.nvcc, "-ccbin", compiler->tools.host_compiler, "-std",
         options_standard(options), "-shared", "-lineinfo", "--extended-lambda",
-        "--expt-relaxed-constexpr", "-isystem", compiler->include_folders[0], "-Xlinker=-z,norelro,-z,noseparate-code",
-        "-Xcompiler=-O2", "-diag-suppress=3356", "--keep", "cell.cu");
+        "--expt-relaxed-constexpr", "-isystem", compiler->include_folders[0],
+        "-Xlinker=-z,norelro,-z,noseparate-code", "-Xcompiler=-O2", "-diag-suppress=3356", "--keep",
+        "cell.cu");
     if (target.is_gpu)
         ADD(command, arena_printf(arena, "-gencode=arch=compute_%1$d%2$s,code=sm_%1$d%2$s",
                                   target.architecture, options->architecture_specific ? "a" : "")

@@ -116,3 +116,8 @@ bool lambda_is_stateless(Tokens expression) {
     return lambda.whole.end == expression.end &&
            lambda.captures.end == first + token_is(first, "&");
 }
+
+const Token *lambda_skip(const Token *at, const Token *end) {
+    Lambda lambda;
+    return read_lambda(at, end, &lambda) ? lambda.whole.end : at;
+}

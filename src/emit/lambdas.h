@@ -8,3 +8,5 @@
 Tokens lambdas_let_capture(Tokens code, const Map *variables, Arena *arena);
 // Whether the tokens are one lambda that holds nothing: `[]` or `[&]`, and its body.
 bool lambda_is_stateless(Tokens expression);
+// The token after the lambda that begins at `at`, or `at` if none does.
+const Token *lambda_skip(const Token *at, const Token *end);

@@ -1,15 +1,13 @@
 #include "emit/rewriter.h"
 
+#include "emit/tokens.h"
+
 void rewriter_add(Rewriter *rewriter, const Token *place, const char *format, ...) {
     va_list args;
     va_start(args, format);
     Str text = arena_vprintf(rewriter->item->arena, format, args);
     va_end(args);
-    vec_push(&rewriter->out, (Token){.text = text,
-                                     .source = place->source,
-                                     .offset = place->offset,
-                                     .kind = TOKEN_GENERATED,
-                                     .spaced = true});
+    vec_push(&rewriter->out, token_generated(text, place));
 }
 
 void rewriter_copy_without(Rewriter *rewriter, Tokens tokens, const char *words) {
@@ -25,27 +23,18 @@ void rewriter_copy_without(Rewriter *rewriter, Tokens tokens, const char *words)
 }
 
 static const Token *copy_member(Rewriter *rewriter, Tokens rest, const Token *class_name) {
-    const Token *at = rest.begin;
-    bool label = token_among(at, "public private protected") && token_is(at + 1, ":");
-    if (label || at->kind == TOKEN_PRAGMA || token_is(at, ";")) {
-        tokens_append(&rewriter->out, (Tokens){at, at + 1 + label});
-        return at + 1 + label;
-    }
-    Specifiers specifiers = specifiers_parse(rest, (Context){0});
-    Declarator declarator =
-        declarator_parse((Tokens){specifiers.specifiers.end, rest.end}, &specifiers, (Context){0});
-    Tokens tokens = {at, declarator.body ? declarator.tokens.end
-                                         : skip_past_semicolon(declarator.tokens.end, rest.end)};
-    bool is_function = declarator.parameters && !(specifiers.specifies & SPECIFIES_TYPEDEF);
-    if (is_function || (specifiers.specifies & SPECIFIES_STATIC))
-        rewriter->rewrite_member(
-            rewriter, &(Declaration){tokens, &specifiers, &declarator, class_name, true});
+    ClassMember member = class_member_parse(rest);
+    if (!member.is_declaration)
+        tokens_append(&rewriter->out, member.tokens);
+    else if (member.is_function || (member.specifiers.specifies & SPECIFIES_STATIC))
+        rewriter->rewrite_member(rewriter, &(Declaration){member.tokens, &member.specifiers,
+                                                          &member.declarator, class_name, true});
     else if (rewriter->rewrite_data_member &&
-             !token_among(at, "using typedef static_assert template friend"))
-        rewriter->rewrite_data_member(rewriter, tokens, &specifiers);
+             !token_among(rest.begin, "using typedef static_assert template friend"))
+        rewriter->rewrite_data_member(rewriter, member.tokens, &member.specifiers);
     else
-        rewriter_copy_type(rewriter, tokens, &specifiers);
-    return tokens.end;
+        rewriter_copy_type(rewriter, member.tokens, &member.specifiers);
+    return member.tokens.end;
 }
 
 void rewriter_copy_type(Rewriter *rewriter, Tokens tokens, const Specifiers *specifiers) {
@@ -103,9 +92,5 @@ bool declaration_is_constructor(const Declaration *function) {
 }
 
 bool declaration_is_virtual(const Declaration *function) {
-    const Declarator *declarator = function->declarator;
-    Tokens qualifiers = {token_skip(declarator->parameters),
-                         declarator->body ? declarator->body : declarator->tokens.end};
-    return (function->specifiers->specifies & SPECIFIES_VIRTUAL) ||
-           tokens_find(qualifiers, "override final");
+    return function_is_virtual(function->specifiers, function->declarator);
 }

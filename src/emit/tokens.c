@@ -4,17 +4,21 @@
 static const char before_expressions[] =
     "return co_return throw else do case sizeof new delete and or not";
 
+Token token_generated(Str text, const Token *place) {
+    return (Token){.text = text,
+                   .source = place ? place->source : NULL,
+                   .offset = place ? place->offset : 0,
+                   .kind = TOKEN_GENERATED,
+                   .spaced = true};
+}
+
 void tokens_add_generated(TokenVec *out, Arena *arena, const Token *place, const char *format,
                           ...) {
     va_list args;
     va_start(args, format);
     Str text = arena_vprintf(arena, format, args);
     va_end(args);
-    vec_push(out, (Token){.text = text,
-                          .source = place ? place->source : NULL,
-                          .offset = place ? place->offset : 0,
-                          .kind = TOKEN_GENERATED,
-                          .spaced = true});
+    vec_push(out, token_generated(text, place));
 }
 
 const Token *tokens_closer(const Token *open, const Token *end) {

@@ -3,7 +3,8 @@
 
 #include "source/token.h"
 
-// Appends code of ours. It is reported at `place`, which may be NULL.
+// Code of ours. It is reported at `place`, which may be NULL.
+Token token_generated(Str text, const Token *place);
 void tokens_add_generated(TokenVec *out, Arena *arena, const Token *place, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 // The bracket that closes the (, [ or { at `open`, or the last token if none does.

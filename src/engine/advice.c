@@ -66,8 +66,7 @@ static bool hint_variable(Buf *out, const JobCells *job, Str word, bool in_devic
         buf_printf(out, "'%.*s' was lost when the worker was replaced; run %s again", STR_ARG(word),
                    variable->cell_name.data);
     else if (job->kind == JOB_CELL && !variable_is_usable(notebook, variable))
-        buf_printf(out, "'%.*s' was dropped, as its type has changed; run %s again", STR_ARG(word),
-                   variable->cell_name.data);
+        variable_explain_drop(out, notebook, variable);
     return out->len > 0;
 }
 

@@ -12,6 +12,7 @@
 #include "engine/graphs.h"
 #include "engine/locate.h"
 #include "engine/sanitizer.h"
+#include "engine/stages.h"
 #include "notebook/edit.h"
 #include "notebook/failed_edits.h"
 #include "notebook/variables.h"
@@ -37,17 +38,20 @@ static void tell(const Run *run, Buf *notes) {
     buf_free(notes);
 }
 
+static bool compile(Run *run, const WorkerContents *loaded) {
+    Failure *failure = run->execution->failure;
+    nvtxRangePushA("compile");
+    bool ok = job_build(&run->built, &run->cells, &run->settings, loaded, failure);
+    nvtxRangePop();
+    if (!ok && !failure->kind)
+        advice_fail(&run->built, &run->cells, &run->engine->compiler.labels, failure);
+    return ok;
+}
+
 static bool build(Run *run, const WorkerContents *loaded) {
     Execution *execution = run->execution;
-    JobBuild *built = &run->built;
-    nvtxRangePushA("compile");
-    bool ok = job_build(built, &run->cells, &run->settings, loaded, execution->failure);
-    nvtxRangePop();
-    if (!ok) {
-        if (!execution->failure->kind)
-            advice_fail(built, &run->cells, &run->engine->compiler.labels, execution->failure);
-        return false;
-    }
+    const JobBuild *built = &run->built;
+    if (!compile(run, loaded)) return false;
     Buf notes = {0};
     if (*built->nvcc_reason && !execution->nvcc_noted)
         buf_printf(&notes, "note: built with nvcc, which is slower, for %s\n", built->nvcc_reason);
@@ -146,6 +150,42 @@ static void note_older_code(const Run *run) {
     tell(run, &notes);
 }
 
+static void run_built(Run *run) {
+    Engine *engine = run->engine;
+    tell(run, &run->built.statics.notes);
+    execute(run, &engine->worker);
+    Buf notes = {0};
+    if (run->ending.is_loaded) {
+        statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
+        device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
+        graphs_follow(&run->built.device_code, &run->built.plans[SIDE_HOST],
+                      &engine->loaded.device_code, &notes);
+    }
+    tell(run, &notes);
+    if (run->cells.lasting)
+        variables_record(&engine->notebook, run->cells.code, &run->built.plans[SIDE_HOST].unit.run,
+                         &run->ending);
+    if (run->ending.is_fatal) replace_worker(run);
+}
+
+static void run_in_stages(Run *run, const Item *second) {
+    Failure *failure = run->execution->failure;
+    if (run->job->measure.instrument != INSTRUMENT_NONE || !run->cells.lasting) {
+        token_fail(failure, second->tokens.begin,
+                   "'%.*s' is initialised from a variable of the same cell, which cannot be done "
+                   "under this magic; declare that variable in an earlier cell",
+                   STR_ARG(second->name));
+        return;
+    }
+    for (const Item *first = NULL, *next = second; !failure->kind;) {
+        stages_select(&run->cells, first, next);
+        if (compile(run, &run->engine->loaded)) run_built(run);
+        if (!(first = next)) return;
+        stages_select(&run->cells, first, NULL);
+        next = stages_find_next(&run->cells);
+    }
+}
+
 static void run_in_notebook(Run *run) {
     Engine *engine = run->engine;
     if (run->job->check_with && engine->device.is_gpu) {
@@ -158,21 +198,11 @@ static void run_in_notebook(Run *run) {
     if (!engine_await_worker(engine, run->execution) || !build(run, &engine->loaded)) return;
     note_older_code(run);
     tell(run, &run->cells.notes);
-    tell(run, &run->built.statics.notes);
-    execute(run, &engine->worker);
-    if (run->ending.is_loaded)
-        statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
-    Buf notes = {0};
-    if (run->ending.is_loaded) {
-        device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
-        graphs_follow(&run->built.device_code, &run->built.plans[SIDE_HOST],
-                      &engine->loaded.device_code, &notes);
-    }
-    tell(run, &notes);
-    if (run->cells.lasting)
-        variables_record(&engine->notebook, run->cells.code, &run->built.plans[SIDE_HOST].unit.run,
-                         &run->ending);
-    if (run->ending.is_fatal) replace_worker(run);
+    const Item *second_stage = stages_find_next(&run->cells);
+    if (second_stage)
+        run_in_stages(run, second_stage);
+    else
+        run_built(run);
 }
 
 // A program's worker has no device code to begin with.

@@ -102,8 +102,9 @@ static JobKind kind_found(const JobCells *cells) {
 
 void job_cells_find_declared(JobCells *cells) {
     if (cells->kind != JOB_CELL || cells->repeated) return;
+    map_free(&cells->declared);
     vec_each (item, &cells->code->sides[SIDE_HOST]->items) {
-        if ((*item)->kind == ITEM_VARIABLE)
+        if ((*item)->kind == ITEM_VARIABLE && job_cells_stage_has(cells, *item))
             vec_each (name, &(*item)->names)
                 map_put(&cells->declared, *name, *item);
     }

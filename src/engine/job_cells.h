@@ -17,9 +17,16 @@ typedef struct {
     Cells values;
     size_t lasting; // how many of the cells on trial are to stay once the code has run
     bool repeated;
-    Map declared; // the names of the variables that the code will make, to their last declaration
-    Buf notes;    // for the user, if the code compiles
+    unsigned stage_begin,
+        stage_end; // positions in the code (engine/stages.h); both 0 for all of it
+    Map declared;  // the names of the variables that the code will make, to their last declaration
+    Buf notes;     // for the user, if the code compiles
 } JobCells;
+
+static inline bool job_cells_stage_has(const JobCells *cells, const Item *item) {
+    return item->position >= cells->stage_begin &&
+           (!cells->stage_end || item->position < cells->stage_end);
+}
 
 // `new_macros` are the directives of the job's own flags. Whatever the outcome, job_cells_free is
 // due, and for JOB_CELL so is settling the notebook.

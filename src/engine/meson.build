@@ -26,6 +26,7 @@ engine_sources = files(
   'sanitizer_log.c',
   'settings.c',
   'split_checks.c',
+  'stages.c',
   'standby.c',
   'statics.c',
   'worker_link.c',

@@ -142,7 +142,7 @@ static const VariableView *view_of(Plan *plan, const NotebookVariable *variable)
 // The last of the job's own declarations of the name that comes before `position`, or NULL.
 static Item *declaration_before(const Plan *plan, unsigned position, Str name) {
     const Items *own = &plan->job->code->sides[SIDE_HOST]->items;
-    while (position--) {
+    while (position-- > plan->job->stage_begin) {
         Item *item = own->items[position];
         for (size_t i = 0; item->kind == ITEM_VARIABLE && i < item->names.len; i++)
             if (str_equal(item->names.items[i], name)) return item;

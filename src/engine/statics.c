@@ -19,6 +19,7 @@ typedef struct StaticRecord {
     uint64_t run; // tells one run of its declaration from another
     uint64_t size;
     Shape shape;
+    HeldCode held;
 } StaticRecord;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
 static void record_free(StaticRecord *record) {
     if (!record) return;
     shape_free(&record->shape);
+    held_code_free(&record->held);
     free(record->key);
     free(record);
 }
@@ -140,8 +142,10 @@ static Tokens find_declaration(const Static *found) {
         if (!str_equal(at->text, found->name) ||
             !(is_own_item || tokens_find(declaration, "static thread_local")))
             continue;
-        const char *ends = tokens_find(declaration, "auto") ? ";" : "; , = { (";
-        while (declaration.end < all.end && !token_among(declaration.end, ends))
+        bool is_deduced = tokens_find(declaration, "auto");
+        if (!is_deduced && token_is(at + 1, "(")) return (Tokens){start, at + 1};
+        while (declaration.end < all.end &&
+               !token_among(declaration.end, is_deduced ? ";" : "; , = {"))
             declaration.end = token_skip(declaration.end);
         return declaration;
     }
@@ -179,28 +183,48 @@ static uint64_t run_of(const Plan *plan, const Static *found, const DataSymbol *
     return hash;
 }
 
+static void note_held_code(StaticRecord *record, const Plan *plan) {
+    if (!held_code_is_possible(&record->held)) return;
+    CodeRanges steps = {0};
+    vec_each (step, &plan->unit.run.steps)
+        vec_push(&steps, (*step)->tokens);
+    held_code_note(&record->held, plan->job->notebook, &steps, &plan->reach.items);
+    vec_free(&steps);
+}
+
+static void note_drop(Buf *notes, const Static *found, Str stale_code) {
+    buf_puts(notes, "note: '");
+    hide_generated_names(notes, found->key.len < found->spelled.len ? found->name : found->key);
+    buf_puts(notes, "' was dropped and starts afresh, as ");
+    if (stale_code.len)
+        held_code_describe_stale(notes, stale_code);
+    else
+        buf_puts(notes, "its type has changed");
+    buf_putc(notes, '\n');
+}
+
 static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *found,
                    const DataSymbol *symbol, StaticChanges *changes) {
     const Notebook *notebook = plan->job->notebook;
     Buf types = {0};
     write_types(&types, found);
-    const StaticRecord *old = map_get(&loaded->records, found->key);
+    StaticRecord *record = map_get(&loaded->records, found->key);
     uint64_t run = run_of(plan, found, symbol);
-    bool is_same_run = old && old->run == run,
-         is_current = is_same_run && old->size == symbol->size &&
-                      shape_holds(&old->shape, notebook, buf_str(&types));
-    if (is_same_run && !is_current && !symbol->is_read_only) {
-        buf_puts(&changes->notes, "note: '");
-        hide_generated_names(&changes->notes,
-                             found->key.len < found->spelled.len ? found->name : found->key);
-        buf_puts(&changes->notes, "' was dropped and starts afresh, as its type has changed\n");
-    }
+    bool is_same_run = record && record->run == run,
+         has_same_type = is_same_run && record->size == symbol->size &&
+                         shape_holds(&record->shape, notebook, buf_str(&types));
+    Str stale_code = has_same_type ? held_code_find_stale(&record->held, notebook) : (Str){0};
+    bool is_current = has_same_type && !stale_code.len;
+    if (is_same_run && !is_current && !symbol->is_read_only)
+        note_drop(&changes->notes, found, stale_code);
     if (!is_current) {
-        StaticRecord *record = alloc_zeroed(sizeof *record);
+        record = alloc_zeroed(sizeof *record);
         *record = (StaticRecord){str_copy(found->key), run, symbol->size,
-                                 shape_take(notebook, buf_str(&types))};
+                                 shape_take(notebook, buf_str(&types)),
+                                 held_code_for(notebook, buf_str(&types))};
         vec_push(&changes->fresh, record);
     }
+    if (!is_current || !symbol->is_read_only) note_held_code(record, plan);
     buf_free(&types);
     return !is_current;
 }

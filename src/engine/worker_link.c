@@ -161,7 +161,8 @@ static bool serve(WorkerLink *worker, const WorkerMessage *message, const Relay 
 static Receipt receive(WorkerLink *worker, const Relay *relay, Ending *ending, bool *has_ended) {
     Arena arena = {0};
     WorkerMessage message;
-    Receipt receipt = worker_message_receive(worker->process.channel, relay->frontend, &arena, &message);
+    Receipt receipt =
+        worker_message_receive(worker->process.channel, relay->frontend, &arena, &message);
     *has_ended = receipt == RECEIVED && message.kind == MESSAGE_ENDING;
     if (*has_ended) {
         *ending = message.ending;

@@ -7,6 +7,8 @@ notebook_sources = files(
   'excerpt.c',
   'expansion.c',
   'failed_edits.c',
+  'held_code.c',
+  'holders.c',
   'keys.c',
   'lifetimes.c',
   'macros.c',

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "notebook/definitions.h"
+#include "notebook/held_code.h"
 #include "notebook/macros.h"
 #include "notebook/shape.h"
 
@@ -29,7 +30,7 @@ struct CompilerQueries {
 typedef enum {
     VARIABLE_LIVE,
     VARIABLE_LOST,     // with the worker
-    VARIABLE_DROPPED,  // as its type was redefined
+    VARIABLE_DROPPED,  // as its type, or code that it holds, was redefined
     VARIABLE_RELEASED, // for a new declaration of its name, which then failed
 } VariableState;
 
@@ -47,6 +48,8 @@ typedef struct NotebookVariable {
     bool is_made_anew; // see VariableView
     Vec(struct NotebookVariable *) inputs; // without a spelling, those that its declaration used
     Shape shape;
+    HeldCode held;
+    Str stale_code;            // the definition for which it was dropped, if any
     Vec(uint64_t) points_into; // values that must outlive it
     Arena arena;
 } NotebookVariable;

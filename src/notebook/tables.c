@@ -63,7 +63,8 @@ void tables_rebuild_definitions(Notebook *notebook) {
 static bool reuses_name(const Notebook *notebook, const Cell *cell) {
     vec_each (item, &cell->sides[SIDE_HOST]->items)
         vec_each (name, &(*item)->names)
-            if (definitions_find(&notebook->definitions[SIDE_HOST], *name) ||
+            if ((*item)->is_nameless ||
+                definitions_find(&notebook->definitions[SIDE_HOST], *name) ||
                 ((*item)->kind != ITEM_VARIABLE && map_get(&notebook->variables, *name)))
                 return true;
     return false;

@@ -6,6 +6,7 @@
 #include "emit/lambdas.h"
 #include "emit/tokens.h"
 #include "emit/variables.h"
+#include "notebook/holders.h"
 #include "notebook/lifetimes.h"
 
 typedef Vec(const NotebookVariable *) VariableRefs;
@@ -54,6 +55,7 @@ void variable_release(NotebookVariable *variable) {
     vec_free(&variable->inputs);
     vec_free(&variable->points_into);
     shape_free(&variable->shape);
+    held_code_free(&variable->held);
     arena_free(&variable->arena);
     free(variable);
 }
@@ -93,7 +95,9 @@ bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *vari
 bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variable) {
     const Item *declaration =
         variable->state == VARIABLE_LIVE ? variable_declaration(notebook, variable) : NULL;
-    if (!declaration || !keeps_shape(notebook, variable, declaration)) return false;
+    if (!declaration || !keeps_shape(notebook, variable, declaration) ||
+        held_code_find_stale(&variable->held, notebook).len)
+        return false;
     VariableRefs all = {0};
     gather(&all, variable);
     bool complete = true;
@@ -167,8 +171,10 @@ static void record(Notebook *notebook, const Cell *cell, Item *declaration,
     Buf types = {0};
     write_types(&types, variable, declaration);
     variable->shape = shape_take(notebook, buf_str(&types));
+    variable->held = held_code_for(notebook, buf_str(&types));
     buf_free(&types);
     lifetimes_note_declaration(notebook, variable, declaration);
+    holders_note_step(notebook, declaration, variable);
     NotebookVariable *old = map_get(&notebook->variables, variable->name);
     map_put(&notebook->variables, variable->name, variable);
     if (old) retire(notebook, old, VARIABLE_DROPPED);
@@ -184,6 +190,7 @@ void variables_record(Notebook *notebook, const Cell *cell, const Routine *routi
         Item *step = routine->steps.items[position];
         if (step->kind != ITEM_VARIABLE) {
             lifetimes_note_statement(notebook, step);
+            holders_note_step(notebook, step, NULL);
             continue;
         }
         if (!left && ending->is_initialized && ending->failure &&
@@ -196,6 +203,18 @@ void variables_record(Notebook *notebook, const Cell *cell, const Routine *routi
     }
 }
 
+void variable_explain_drop(Buf *out, const Notebook *notebook, const NotebookVariable *variable) {
+    const Item *declaration = variable_declaration(notebook, variable);
+    Str stale = variable->state == VARIABLE_LIVE ? held_code_find_stale(&variable->held, notebook)
+                                                 : variable->stale_code;
+    buf_printf(out, "'%s' was dropped, as ", variable->name.data);
+    if (stale.len && (!declaration || keeps_shape(notebook, variable, declaration)))
+        held_code_describe_stale(out, stale);
+    else
+        buf_puts(out, "its type has changed");
+    buf_printf(out, "; run %s again", variable->cell_name.data);
+}
+
 void variables_drop_changed(Notebook *notebook, Buf *notes) {
     if (!notebook->types_may_have_changed) return;
     notebook->types_may_have_changed = false;
@@ -204,11 +223,12 @@ void variables_drop_changed(Notebook *notebook, Buf *notes) {
         if (!variable || variable->state != VARIABLE_LIVE) continue;
         bool replaced = !notebook_variable(notebook, variable->name);
         if (!replaced && variable_is_usable(notebook, variable)) continue;
-        if (!replaced)
-            buf_printf(
-                notes,
-                "note: '%s' was dropped, as its type has changed; run %s again to declare it\n",
-                variable->name.data, variable->cell_name.data);
+        if (!replaced) {
+            buf_puts(notes, "note: ");
+            variable_explain_drop(notes, notebook, variable);
+            buf_puts(notes, " to declare it\n");
+        }
+        variable->stale_code = held_code_find_stale(&variable->held, notebook);
         retire(notebook, variable, VARIABLE_DROPPED);
     }
 }

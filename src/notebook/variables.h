@@ -20,7 +20,9 @@ void variable_release(NotebookVariable *variable);
 // Records what running the routine came to.
 void variables_record(Notebook *notebook, const Cell *cell, const Routine *routine,
                       const Ending *ending);
-// Drops those whose type was redefined, with a line in `notes` for each.
+// Appends why it is not usable, and which cell to run.
+void variable_explain_drop(Buf *out, const Notebook *notebook, const NotebookVariable *variable);
+// Drops those whose type or whose code was redefined, with a line in `notes` for each.
 void variables_drop_changed(Notebook *notebook, Buf *notes);
 // Marks all as lost, and appends their names.
 void variables_lose(Notebook *notebook, Buf *names);

@@ -402,14 +402,10 @@ const Token *declarators_parse(const Specifiers *specifiers, const Token *end, C
 Declarators class_members(const Token *body) {
     Declarators members = {0}, found = {0};
     for (Tokens rest = token_inside(body); rest.begin < rest.end; found.len = 0) {
-        if (token_is(rest.begin + 1, ":") && token_among(rest.begin, "public private protected")) {
-            rest.begin += 2;
-            continue;
-        }
-        Specifiers specifiers = specifiers_parse(rest, (Context){0});
-        const Token *end = declarators_parse(&specifiers, rest.end, (Context){0}, &found);
-        rest.begin = vec_last(&found).body ? end : skip_past_semicolon(end, rest.end);
-        if (!specifiers.has_type || (specifiers.specifies & SPECIFIES_FRIEND)) continue;
+        ClassMember next = class_member_parse(rest);
+        rest.begin = next.tokens.end;
+        if (!next.specifiers.has_type || (next.specifiers.specifies & SPECIFIES_FRIEND)) continue;
+        declarators_parse(&next.specifiers, next.tokens.end, (Context){0}, &found);
         vec_each (member, &found)
             if (member->name && member->name->kind == TOKEN_WORD &&
                 !token_is(member->name, "operator"))
@@ -417,4 +413,28 @@ Declarators class_members(const Token *body) {
     }
     vec_free(&found);
     return members;
+}
+
+ClassMember class_member_parse(Tokens members) {
+    const Token *at = members.begin;
+    bool label = token_among(at, "public private protected") && token_is(at + 1, ":");
+    if (label || at->kind == TOKEN_PRAGMA || token_is(at, ";"))
+        return (ClassMember){.tokens = {at, at + 1 + label}};
+    Specifiers specifiers = specifiers_parse(members, (Context){0});
+    Declarator declarator = declarator_parse((Tokens){specifiers.specifiers.end, members.end},
+                                             &specifiers, (Context){0});
+    const Token *end = declarator.body ? declarator.tokens.end
+                                       : skip_past_semicolon(declarator.tokens.end, members.end);
+    return (ClassMember){{at, end},
+                         specifiers,
+                         declarator,
+                         .is_declaration = true,
+                         .is_function =
+                             declarator.parameters && !(specifiers.specifies & SPECIFIES_TYPEDEF)};
+}
+
+bool function_is_virtual(const Specifiers *specifiers, const Declarator *function) {
+    Tokens qualifiers = {token_skip(function->parameters),
+                         function->body ? function->body : function->tokens.end};
+    return (specifiers->specifies & SPECIFIES_VIRTUAL) || tokens_find(qualifiers, "override final");
 }

@@ -73,6 +73,18 @@ const Token *declarators_parse(const Specifiers *specifiers, const Token *end, C
 // The variables and functions that a class's body declares by name. The caller frees the list.
 Declarators class_members(const Token *body);
 
+// One declaration in a class's body. A label, a pragma or a stray ; has only its tokens.
+typedef struct {
+    Tokens tokens;
+    Specifiers specifiers;
+    Declarator declarator;
+    bool is_declaration, is_function;
+} ClassMember;
+
+// Reads the first of the members.
+ClassMember class_member_parse(Tokens members);
+bool function_is_virtual(const Specifiers *specifiers, const Declarator *function);
+
 // The token after any attributes at `at`.
 const Token *skip_attributes(const Token *at);
 // The token after the name at `at`, with its qualifiers and template arguments; `at` if there is

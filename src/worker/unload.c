@@ -70,7 +70,8 @@ static void keep_target(uintptr_t pointer, Ranges *unread) {
 }
 
 // Through a file, so that a page which cannot be read is no fault.
-static void search(int memory, Range range, bool skips_candidates, uintptr_t *words, Ranges *unread) {
+static void search(int memory, Range range, bool skips_candidates, uintptr_t *words,
+                   Ranges *unread) {
     for (uintptr_t at = range.start - range.start % PAGE; at < range.end; at += CHUNK) {
         ssize_t got = pread(memory, words, MIN(roundup(range.end - at, PAGE), CHUNK), (off_t)at);
         for (ssize_t page = 0; page < got; page += PAGE) {
@@ -102,7 +103,8 @@ static bool find_kept(const Ranges *writable) {
     int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
     if (memory < 0) return false;
     // Mapped after the list was made, so that it is not searched itself.
-    uintptr_t *words = mmap(NULL, CHUNK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    uintptr_t *words =
+        mmap(NULL, CHUNK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (words != MAP_FAILED) {
         Ranges unread = {0};
         for (int number = 1; number < NSIG; number++) {
@@ -151,7 +153,8 @@ void unload_unused(void) {
     if (!cells_since_search || cells_since_search % FEWEST_CELLS || !candidates.len) return;
     Ranges writable = {0};
     size_t bytes = list_writable(&writable);
-    if (bytes && bytes < most_bytes && cells_since_search >= MIN(bytes / bytes_per_cell, MOST_CELLS)) {
+    if (bytes && bytes < most_bytes &&
+        cells_since_search >= MIN(bytes / bytes_per_cell, MOST_CELLS)) {
         cells_since_search = 0;
         qsort(candidates.items, candidates.len, sizeof *candidates.items, by_address);
         if (find_kept(&writable)) unload_those_not_kept();

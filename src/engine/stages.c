@@ -1,0 +1,59 @@
+#include "engine/stages.h"
+
+#include "notebook/reach.h"
+
+static void add_words(Reach *reach, Tokens code) {
+    Strs words = {0};
+    form_collect_uses(&words, code, NULL);
+    vec_each (word, &words)
+        reach_add_definitions(reach, *word);
+    vec_free(&words);
+}
+
+static void add_initializers(Reach *reach, const Item *item) {
+    if (item->kind == ITEM_GLOBAL || (item->kind == ITEM_CONSTANT && !item->is_top_level))
+        add_words(reach, item->tokens);
+    if (item->kind != ITEM_TYPE || !item->specifiers.class_body ||
+        token_is(item->specifiers.class_key, "enum"))
+        return;
+    for (Tokens rest = token_inside(item->specifiers.class_body); rest.begin < rest.end;) {
+        ClassMember member = class_member_parse(rest);
+        unsigned specifies = member.specifiers.specifies;
+        if (!member.is_function && (specifies & SPECIFIES_STATIC) && (specifies & SPECIFIES_INLINE))
+            add_words(reach, member.tokens);
+        rest.begin = member.tokens.end;
+    }
+}
+
+static bool needs_any(const JobCells *job, const Item *item, const Strs *variables) {
+    Reach reach = {.notebook = job->notebook, .form = FORM_HOST, .skips_unnamed = true};
+    add_initializers(&reach, item);
+    reach_close(&reach);
+    bool needs = false;
+    vec_each (name, variables)
+        needs |= !str_equal(*name, item->name) && map_get(&reach.words, *name);
+    reach_free(&reach);
+    return needs;
+}
+
+const Item *stages_find_next(const JobCells *job) {
+    const Item *next = NULL;
+    Strs variables = {0};
+    vec_each (each, &job->code->sides[SIDE_HOST]->items) {
+        const Item *item = *each;
+        if (next || job->repeated || !job_cells_stage_has(job, item)) continue;
+        if (item->kind == ITEM_VARIABLE)
+            vec_each (name, &item->names)
+                vec_push(&variables, *name);
+        else if (variables.len && needs_any(job, item, &variables))
+            next = item;
+    }
+    vec_free(&variables);
+    return next;
+}
+
+void stages_select(JobCells *job, const Item *first, const Item *next) {
+    job->stage_begin = first ? first->position : 0;
+    job->stage_end = next ? next->position : 0;
+    job_cells_find_declared(job);
+}

@@ -1,0 +1,271 @@
+// After `Shape *p = new Circle`, p holds the virtual functions of Circle, and all that they call.
+// After `std::function<int()> g = [] { return f(); }`, g holds f. Circle and f are roots, found in
+// the code that ran with the object at hand. A class counts only with the members that can be
+// reached from its virtual functions, so that an edit of another member costs no object.
+#include "notebook/held_code.h"
+
+#include "emit/lambdas.h"
+#include "notebook/reach.h"
+
+typedef struct HeldPart {
+    Str name;
+    uint64_t id, hash;
+} HeldPart;
+
+// How a word was met. Only code can call a function or a constructor.
+static const char as_type, as_code;
+
+typedef struct {
+    const Notebook *notebook;
+    Map words;
+    Items items;
+    bool has_grown;
+} Walk;
+
+static void meet(Walk *walk, Str word, const char *how) {
+    const char *known = map_get(&walk->words, word);
+    if (known == how || known == &as_code) return;
+    map_put(&walk->words, word, how);
+    walk->has_grown = true;
+}
+
+static uint64_t take(Walk *walk, Tokens tokens, const char *how, uint64_t hash) {
+    for (const Token *at = tokens.begin; at < tokens.end; at++) {
+        if (at->kind == TOKEN_WORD || at->kind == TOKEN_PUNCTUATOR) meet(walk, at->text, how);
+        hash = str_hash(at->text, hash);
+    }
+    return hash;
+}
+
+static bool is_called(const Walk *walk, const Token *name) {
+    if (!name || token_is(name - 1, "~")) return true;
+    if (token_is(name, "operator")) name++;
+    return name->kind == TOKEN_LITERAL || map_get(&walk->words, name->text) == &as_code;
+}
+
+static uint64_t take_class(Walk *walk, const Item *item) {
+    const Token *body = item->specifiers.class_body;
+    uint64_t hash = take(walk, (Tokens){item->tokens.begin, body}, &as_type, 0);
+    for (Tokens rest = token_inside(body); rest.begin < rest.end;) {
+        ClassMember member = class_member_parse(rest);
+        rest.begin = member.tokens.end;
+        if (!member.is_function)
+            hash = take(walk, member.tokens, &as_type, hash);
+        else if (function_is_virtual(&member.specifiers, &member.declarator) ||
+                 is_called(walk, member.declarator.name))
+            hash = take(walk, member.tokens, &as_code, hash);
+    }
+    return hash;
+}
+
+static bool is_class(const Item *item) {
+    return item->kind == ITEM_TYPE && item->specifiers.class_body &&
+           !token_is(item->specifiers.class_key, "enum");
+}
+
+// 0 if nothing of it is needed.
+static uint64_t take_item(Walk *walk, const Item *item) {
+    if (is_class(item)) return take_class(walk, item);
+    if (item->is_forward || item->kind == ITEM_DIRECTIVE) return 0;
+    if (item->kind == ITEM_FUNCTION && !is_called(walk, item->declarator.name)) return 0;
+    // A static that is declared again is a new object, of which old code knows nothing.
+    bool has_storage = item->kind == ITEM_GLOBAL || item->kind == ITEM_DEVICE_VARIABLE;
+    return take(walk, item->tokens, item->kind == ITEM_TYPE ? &as_type : &as_code,
+                has_storage ? item->age : 0);
+}
+
+static bool is_for_types_met(const Walk *walk, const Item *operator_) {
+    const Token *end =
+        operator_->declarator.body ? operator_->declarator.body : operator_->tokens.end;
+    for (const Token *at = operator_->tokens.begin; at < end; at++) {
+        const Items *named =
+            at->kind == TOKEN_WORD ? notebook_find(walk->notebook, SIDE_HOST, at->text) : NULL;
+        if (named && is_class(vec_last(named)) && !map_get(&walk->words, at->text)) return false;
+    }
+    return true;
+}
+
+static void find_items(Walk *walk) {
+    walk->items.len = 0;
+    for (size_t i = 0; i < walk->words.cap; i++) {
+        const MapSlot *word = &walk->words.slots[i];
+        const Items *items =
+            word->value ? notebook_find(walk->notebook, SIDE_HOST, word->key) : NULL;
+        for (size_t k = 0; items && k < items->len; k++)
+            if (!items->items[k]->is_nameless || is_for_types_met(walk, items->items[k]))
+                vec_push(&walk->items, items->items[k]);
+    }
+}
+
+static Walk walk_from_roots(const HeldCode *held, const Notebook *notebook) {
+    Walk walk = {.notebook = notebook};
+    for (size_t i = 0; i < held->roots.cap; i++)
+        if (held->roots.slots[i].value)
+            meet(&walk, held->roots.slots[i].key, held->roots.slots[i].value);
+    if (walk.has_grown) meet(&walk, str_from(NAMELESS_ITEMS), &as_type);
+    while (walk.has_grown) {
+        walk.has_grown = false;
+        find_items(&walk);
+        vec_each (item, &walk.items)
+            take_item(&walk, *item);
+    }
+    return walk;
+}
+
+static void walk_free(Walk *walk) {
+    map_free(&walk->words);
+    vec_free(&walk->items);
+}
+
+static bool add_root(HeldCode *held, Str name, const char *how) {
+    const char *known = map_get(&held->roots, name);
+    if (known == how || known == &as_code) return false;
+    map_put(&held->roots, arena_str(&held->arena, name), how);
+    return true;
+}
+
+static void record_parts(HeldCode *held, const Notebook *notebook) {
+    Walk walk = walk_from_roots(held, notebook);
+    held->parts.len = 0;
+    vec_each (each, &walk.items) {
+        Item *item = *each;
+        uint64_t hash = take_item(&walk, item);
+        Str name = item->is_nameless ? str_from(NAMELESS_ITEMS) : item->name;
+        if (hash) vec_push(&held->parts, (HeldPart){arena_str(&held->arena, name), item->id, hash});
+    }
+    walk_free(&walk);
+}
+
+// A definition that has only joined them, such as a new overload, changes nothing that was
+// compiled.
+Str held_code_find_stale(const HeldCode *held, const Notebook *notebook) {
+    Str stale = {0};
+    Walk walk = walk_from_roots(held, notebook);
+    vec_each (part, &held->parts)
+        vec_each (item, &walk.items)
+            if (!stale.len && (*item)->id == part->id && !(*item)->is_forward &&
+                take_item(&walk, *item) != part->hash)
+                stale = part->name;
+    walk_free(&walk);
+    return stale;
+}
+
+void held_code_describe_stale(Buf *out, Str name) {
+    if (str_is(name, NAMELESS_ITEMS))
+        buf_puts(out, "it may hold code that uses an older operator");
+    else
+        buf_printf(out, "it may hold code of the older '%.*s'", STR_ARG(name));
+}
+
+static bool names_function_type(Tokens type) {
+    for (const Token *at = type.begin; at < type.end; at++)
+        if ((token_is(at, ")") && token_is(at + 1, "(")) ||
+            (token_is(at, "(") && token_is(at - 1, "noexcept")) ||
+            (token_among(at, "function packaged_task future") && token_is(at + 1, "<")))
+            return true;
+    return false;
+}
+
+HeldCode held_code_for(const Notebook *notebook, Str types) {
+    HeldCode held = {0};
+    Reach reach = {.notebook = notebook, .form = FORM_LAYOUT, .skips_unnamed = true};
+    reach_add_text(&reach, types);
+    reach_close(&reach);
+    held.has_functions = names_function_type(tokens_from_text(types, &reach.arena));
+    vec_each (item, &reach.items) {
+        Tokens layout = item_form(*item, FORM_LAYOUT)->tokens;
+        if ((*item)->kind != ITEM_TYPE) continue;
+        held.has_functions |= names_function_type(layout);
+        if (tokens_find(layout, "virtual override"))
+            vec_push(&held.bases, arena_str(&held.arena, (*item)->name));
+    }
+    held.has_virtuals = held.bases.len > 0;
+    reach_free(&reach);
+    return held;
+}
+
+static bool is_or_derives_from(const Item *class_, const Map *classes) {
+    for (const Token *at = class_->specifiers.class_key; at < class_->specifiers.class_body; at++)
+        if (map_get(classes, at->text)) return true;
+    return false;
+}
+
+static bool add_classes(HeldCode *held, const Items *reached) {
+    Map family = {0};
+    vec_each (base, &held->bases)
+        map_put(&family, *base, base);
+    bool has_added = false;
+    for (size_t known = 0; known < family.used;) {
+        known = family.used;
+        vec_each (item, reached) {
+            if (!is_class(*item) || !is_or_derives_from(*item, &family)) continue;
+            if (!map_get(&family, (*item)->name)) map_put(&family, (*item)->name, item);
+            has_added |= add_root(held, (*item)->name, &as_type);
+        }
+    }
+    map_free(&family);
+    return has_added;
+}
+
+static bool takes_address(const Notebook *notebook, const Token *word) {
+    const Token *after = token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
+    if (token_among(after, "( <<< ::") || token_among(word - 1, ". ->")) return false;
+    const Items *items = notebook_find(notebook, SIDE_HOST, word->text);
+    return items && vec_last(items)->kind == ITEM_FUNCTION && !vec_last(items)->is_member;
+}
+
+static bool add_functions(HeldCode *held, const Notebook *notebook, Tokens code) {
+    bool has_added = false;
+    const Token *lambda_ends = code.begin;
+    for (const Token *at = code.begin; at < code.end; at++) {
+        if (at >= lambda_ends) lambda_ends = lambda_skip(at, code.end);
+        bool is_member_address = token_is(at - 1, "::") && token_is(at - 3, "&");
+        if (is_member_address) has_added |= add_root(held, at[-2].text, &as_type);
+        if (at < lambda_ends
+                ? at->kind == TOKEN_WORD || at->kind == TOKEN_PUNCTUATOR
+                : is_member_address || (at->kind == TOKEN_WORD && takes_address(notebook, at)))
+            has_added |= add_root(held, at->text, &as_code);
+    }
+    return has_added;
+}
+
+static bool is_function_object(const Item *item) {
+    for (const Token *at = item->tokens.begin; is_class(item) && at < item->tokens.end; at++)
+        if (token_is(at, "operator") && token_is(at + 1, "(")) return true;
+    return false;
+}
+
+void held_code_note(HeldCode *held, const Notebook *notebook, const CodeRanges *code,
+                    const Items *reached) {
+    bool has_added = held->has_virtuals && add_classes(held, reached);
+    for (size_t i = 0; held->has_functions && i < code->len; i++)
+        has_added |= add_functions(held, notebook, code->items[i]);
+    for (size_t i = 0; held->has_functions && i < reached->len; i++) {
+        const Item *item = reached->items[i];
+        has_added |= item->age && add_functions(held, notebook, item->tokens);
+        if (!is_function_object(item)) continue;
+        has_added |= add_root(held, item->name, &as_type);
+        add_root(held, str_from("("), &as_code);
+    }
+    if (has_added) record_parts(held, notebook);
+}
+
+void held_code_copy(HeldCode *held, const Notebook *notebook, const HeldCode *other) {
+    bool has_added = false;
+    for (size_t i = 0; held != other && i < other->roots.cap; i++)
+        if (other->roots.slots[i].value)
+            has_added |= add_root(held, other->roots.slots[i].key, other->roots.slots[i].value);
+    if (has_added) record_parts(held, notebook);
+}
+
+void held_code_forget(HeldCode *held) {
+    map_free(&held->roots);
+    held->parts.len = 0;
+}
+
+void held_code_free(HeldCode *held) {
+    map_free(&held->roots);
+    vec_free(&held->parts);
+    vec_free(&held->bases);
+    arena_free(&held->arena);
+}

@@ -1,0 +1,37 @@
+// An object can hold on to compiled code: through its virtual functions, a function pointer or a
+// std::function. That code does not follow edits, so this tells when it has gone stale.
+#pragma once
+
+#include "base/map.h"
+#include "source/item.h"
+
+struct Notebook;
+
+// Empty when zeroed.
+typedef struct {
+    bool has_virtuals, has_functions; // what the object's type lets it hold
+    Strs bases;                       // its classes that have virtual functions
+    Map roots;                        // the names of the code that it may have been given
+    Vec(struct HeldPart) parts;       // all that those reach, as it was then
+    Arena arena;
+} HeldCode;
+
+typedef Vec(Tokens) CodeRanges;
+
+// For an object that is made of the types which the C++ text names.
+HeldCode held_code_for(const struct Notebook *notebook, Str types);
+static inline bool held_code_is_possible(const HeldCode *held) {
+    return held->has_virtuals || held->has_functions;
+}
+// Notes what may have been put into the object by `code`, and by the definitions that it reached.
+void held_code_note(HeldCode *held, const struct Notebook *notebook, const CodeRanges *code,
+                    const Items *reached);
+// The object may have been given what another held.
+void held_code_copy(HeldCode *held, const struct Notebook *notebook, const HeldCode *other);
+// The object has been overwritten.
+void held_code_forget(HeldCode *held);
+// The name of a definition that has changed since, or nothing. It is valid as long as `held`.
+Str held_code_find_stale(const HeldCode *held, const struct Notebook *notebook);
+// Appends the reason for dropping an object that holds that definition.
+void held_code_describe_stale(Buf *out, Str name);
+void held_code_free(HeldCode *held);
