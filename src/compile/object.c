@@ -78,11 +78,28 @@ static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *ob
     }
 }
 
+static void read_addressed(const Elf *elf, ObjectFile *object) {
+    const Elf64_Shdr *table = find_section(elf, ".dynsym"),
+                     *section = find_section(elf, ".rela.dyn");
+    const Elf64_Sym *symbols = (const Elf64_Sym *)(elf->bytes + table->sh_offset);
+    const Elf64_Rela *relocations = (const Elf64_Rela *)(elf->bytes + section->sh_offset);
+    // The linker sorts them by symbol.
+    for (size_t i = 0, previous = 0; i < section->sh_size / sizeof *relocations; i++) {
+        size_t index = ELF64_R_SYM(relocations[i].r_info);
+        const Elf64_Sym *symbol = &symbols[index];
+        if (index != previous && symbol->st_shndx != SHN_UNDEF &&
+            ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+            vec_push(&object->addressed, symbol_name(elf, table, symbol));
+        previous = index;
+    }
+}
+
 bool object_read(ObjectFile *object, Str bytes) {
     Elf elf;
     if (!open_elf(&elf, bytes)) return false;
     const Elf64_Shdr *stubs = find_section(&elf, ABI_STUB_SECTION);
     read_symbols(&elf, stubs, object);
+    read_addressed(&elf, object);
     const Elf64_Shdr *dynamic = find_section(&elf, ".dynamic");
     Elf64_Dyn *entries = (Elf64_Dyn *)(elf.bytes + dynamic->sh_offset);
     for (size_t i = 0; i < dynamic->sh_size / sizeof *entries; i++) {
@@ -125,4 +142,5 @@ void object_free(ObjectFile *object) {
     vec_free(&object->stubs);
     vec_free(&object->undefined);
     vec_free(&object->data);
+    vec_free(&object->addressed);
 }

@@ -25,6 +25,7 @@ typedef struct {
     Vec(Stub) stubs;
     Strs undefined;
     Vec(DataSymbol) data;
+    Strs addressed; // its own functions whose address it takes
     size_t initializer_bytes;
 } ObjectFile;
 

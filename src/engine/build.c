@@ -200,9 +200,12 @@ static bool build_by_route(JobBuild *built, const Attempt *attempt, const char *
     } while (!ok && !failure->kind && corrections_apply(built, attempt->job, &owned));
     if (!ok) corrections_disown(attempt->job, &owned);
     vec_free(&owned);
-    if (ok && attempt->job->kind == JOB_CELL)
-        statics_link(&attempt->loaded->statics, &built->plans[SIDE_HOST], &built->object,
-                     &built->arena, &built->request, &built->statics);
+    if (!ok || attempt->job->kind != JOB_CELL) return ok;
+    const LoadedStatics *loaded = &attempt->loaded->statics;
+    const Plan *plan = &built->plans[SIDE_HOST];
+    statics_link(loaded, plan, &built->object, &built->arena, &built->request, &built->statics);
+    statics_link_functions(loaded, plan, &built->object, options_hash(attempt->settings->options),
+                           &built->arena, &built->request, &built->statics);
     return ok;
 }
 

@@ -11,6 +11,7 @@ engine_sources = files(
   'executable.c',
   'export.c',
   'folding.c',
+  'functions.c',
   'graphs.c',
   'job.c',
   'job_cells.c',

@@ -13,6 +13,7 @@
 
 #include "emit/names.h"
 #include "emit/tokens.h"
+#include "engine/functions.h"
 
 typedef struct StaticRecord {
     char *key;
@@ -233,6 +234,22 @@ static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *
 static Str guard_of(Arena *arena, Str symbol) {
     return str_starts(symbol, "_Z") ? arena_printf(arena, "_ZGV%s", symbol.data + strlen("_Z"))
                                     : arena_printf(arena, "_ZGV%zu%s", symbol.len, symbol.data);
+}
+
+void statics_link_functions(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object,
+                            uint64_t options_hash, Arena *arena, RunRequest *request,
+                            StaticChanges *changes) {
+    vec_each (symbol, &object->addressed) {
+        uint64_t version = function_version(plan, *symbol);
+        if (!version) continue;
+        const StaticRecord *old = map_get(&loaded->records, *symbol);
+        bool is_fresh = !old || old->run != (version ^ options_hash);
+        list_push(arena, &request->statics, (StaticLink){*symbol, *symbol, is_fresh});
+        if (!is_fresh) continue;
+        StaticRecord *record = alloc_zeroed(sizeof *record);
+        *record = (StaticRecord){.key = str_copy(*symbol), .run = version ^ options_hash};
+        vec_push(&changes->fresh, record);
+    }
 }
 
 void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object,

@@ -18,6 +18,10 @@ typedef struct {
 // Links each static of the object to the worker's own, or makes it the new one.
 void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object,
                   Arena *arena, RunRequest *request, StaticChanges *changes);
+// The same for each function whose address it takes (engine/functions.h).
+void statics_link_functions(const LoadedStatics *loaded, const Plan *plan, const ObjectFile *object,
+                            uint64_t options_hash, Arena *arena, RunRequest *request,
+                            StaticChanges *changes);
 // After the run. Without `are_initialized`, the next cell that needs them makes them again.
 void statics_record(LoadedStatics *loaded, StaticChanges *changes, bool are_initialized);
 void static_changes_free(StaticChanges *changes);

@@ -25,6 +25,14 @@ static bool is_edit_of(const Item *new, const Item *old) {
     return new->editor_id.len &&new->run != old->run &&str_equal(new->editor_id, old->editor_id);
 }
 
+// Whether the same stands before their names.
+static bool begin_alike(const Item *a, const Item *b) {
+    const Token *x = a->tokens.begin, *y = b->tokens.begin;
+    while (x < a->declarator.name && y < b->declarator.name && str_equal(x->text, y->text))
+        x++, y++;
+    return x == a->declarator.name && y == b->declarator.name;
+}
+
 // This settles the plain cases. Whether an older member, specialisation or declaration still fits
 // is for the compiler to say; see engine/misfits.h.
 static bool replaces(const Item *new, const Item *old) {
@@ -41,7 +49,9 @@ static bool replaces(const Item *new, const Item *old) {
         // An edit of the signature in place is a redefinition, though it reads as an overload.
         if (!same_key) return is_edit_of(new, old);
         if (!old->is_forward) return !new->is_forward;
-        return !has_default_arguments(old) || has_default_arguments(new) || is_edit_of(new, old);
+        if (has_default_arguments(old)) return has_default_arguments(new) || is_edit_of(new, old);
+        // Code above the definition, in its own cell, may need the declaration.
+        return new->is_forward || is_edit_of(new, old) || !begin_alike(new, old);
     }
     if (new->is_member || old->is_member || new->is_nameless) return same_key;
     bool function_and_other = (new->kind == ITEM_FUNCTION && !old->coexists) ||

@@ -9,7 +9,8 @@ typedef Vec(Node *) Nodes;
 struct Node {
     Item *item;
     Nodes needs;
-    size_t met; // of `needs`, from the front
+    const Node *follows; // the static that its cell initialises before it, or NULL
+    size_t met;          // of `needs`, from the front
     bool declared, written;
 };
 
@@ -88,18 +89,37 @@ static void connect(Graph *graph) {
     }
 }
 
+static bool runs_initializer(const Item *item) {
+    bool is_static = item->kind == ITEM_GLOBAL ||
+                     (item->kind == ITEM_CONSTANT && !item->is_top_level) ||
+                     (item->kind == ITEM_TYPE && tokens_find(item->tokens, "static") &&
+                      tokens_find(item->tokens, "inline"));
+    return is_static && item->age && !item->is_forward &&
+           !item_specifies(item, SPECIFIES_CONSTEXPR);
+}
+
+static void chain_statics(Graph *graph) {
+    const Node *previous = NULL;
+    for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        if (!runs_initializer(node->item)) continue;
+        if (previous && previous->item->age == node->item->age) node->follows = previous;
+        previous = node;
+    }
+}
+
 static void write_node(Graph *graph, Node *node, EntryKind kind) {
     vec_push(&graph->unit->entries, (UnitEntry){node->item, kind});
     node->declared = true;
     node->written = kind == ENTRY_DEFINITION;
 }
 
-static bool write_ready(Graph *graph) {
+static bool write_ready(Graph *graph, bool keeps_statics_in_order) {
     bool progress = false;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         while (node->met < node->needs.len && node->needs.items[node->met]->declared)
             node->met++;
         if (node->written || node->met < node->needs.len) continue;
+        if (keeps_statics_in_order && node->follows && !node->follows->written) continue;
         write_node(graph, node, ENTRY_DEFINITION);
         progress = true;
     }
@@ -174,7 +194,9 @@ void reach_order(const Reach *reach, Unit *unit) {
     }
     qsort(graph.nodes, graph.count, sizeof(Node), oldest_first);
     connect(&graph);
-    while (write_ready(&graph) || write_prototypes(&graph) || write_safest(&graph)) {
+    chain_statics(&graph);
+    while (write_ready(&graph, true) || write_prototypes(&graph) || write_ready(&graph, false) ||
+           write_safest(&graph)) {
     }
     for (size_t i = 0; i < graph.count; i++)
         vec_free(&graph.nodes[i].needs);
