@@ -141,7 +141,7 @@ const char *item_needs_nvcc(const Item *item) {
 
 bool item_type_is_deduced(const Item *item) {
     const Token *after_name = item->declarator.full_name.end;
-    return item_specifies(item, SPECIFIES_AUTO) ||
+    return item_specifies(item, SPECIFIES_AUTO) || item->deduces_arguments ||
            (token_is(after_name, "[") && after_name->partner == 1);
 }
 

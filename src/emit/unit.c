@@ -16,6 +16,7 @@ void unit_free(Unit *unit) {
     vec_free(&unit->variables);
     vec_free(&unit->made_anew);
     map_free(&unit->run.releasing);
+    vec_free(&unit->run.shared);
     vec_free(&unit->run.steps);
     vec_free(&unit->setup.steps);
     vec_free(&unit->values);

@@ -32,11 +32,18 @@ typedef struct VariableView {
 
 typedef Vec(const VariableView *) VariableViews;
 
+// A variable that a step declares, and that other code of the unit knows by a symbol.
+typedef struct {
+    const Item *step;
+    const VariableView *view;
+} SharedStep;
+
 // Statements and variables that run in order.
 typedef struct {
     Items steps;
     bool keeps_variables, repeats;
     Map releasing; // by name, the steps before which the older variable is destroyed
+    Vec(SharedStep) shared;
 } Routine;
 
 typedef enum {

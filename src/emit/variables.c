@@ -42,6 +42,29 @@ bool variable_reads_older(const Item *declaration) {
     return reads && declaration->names.len == 1;
 }
 
+void variable_collect_uses(Strs *uses, const Item *declaration, bool with_initializer) {
+    const Declarator *declarator = &declaration->declarator;
+    const Token *end = declarator->initializer && !with_initializer ? declarator->initializer
+                                                                    : declaration->tokens.end;
+    form_collect_uses(uses, (Tokens){declaration->tokens.begin, declarator->full_name.begin}, NULL);
+    form_collect_uses(uses, (Tokens){declarator->full_name.end, end}, NULL);
+}
+
+bool variable_is_stateless(const Item *declaration) {
+    const Token *initializer = declaration->declarator.initializer;
+    return item_specifies(declaration, SPECIFIES_AUTO) && initializer &&
+           token_is(initializer, "=") &&
+           lambda_is_stateless((Tokens){initializer + 1, declaration->declarator.tokens.end});
+}
+
+// `auto &[key, value] = *at` names parts of another object, so it is kept as references are.
+static Str spell_type_of(const Unit *unit, const Item *declaration, Str name) {
+    bool is_part =
+        token_is(declaration->declarator.name, "[") && declaration->declarator.is_indirect;
+    return arena_printf(unit->arena, is_part ? "decltype((%.*s))" : "decltype(%.*s)",
+                        STR_ARG(name));
+}
+
 static bool is_defined(const Unit *unit, Str name) {
     vec_each (entry, &unit->entries)
         if (str_equal(entry->item->name, name) && !entry->item->scope) return true;
@@ -143,8 +166,9 @@ void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, co
     if (!record.len) write_static(out, unit, declaration, visible);
     vec_each (name, &declaration->names) {
         Str object = record.len ? record : *name;
-        ADD(out, unit, NULL, "::cudacell::keep<decltype(%.*s)>(\"%.*s\", %.*s, %s);",
-            STR_ARG(object), STR_ARG(*name), STR_ARG(object), is_last_of_name ? "true" : "false");
+        ADD(out, unit, NULL, "::cudacell::keep<%s>(\"%.*s\", %.*s, %s);",
+            spell_type_of(unit, declaration, object).data, STR_ARG(*name), STR_ARG(object),
+            is_last_of_name ? "true" : "false");
     }
 }
 
@@ -191,7 +215,7 @@ static void write_probe(TokenVec *out, const Unit *unit, const VariableView *var
     write_again(out, unit, variable);
     ADD(out, unit, NULL, "return (::cudacell::Holder<");
     if (item_type_is_deduced(variable->declaration))
-        ADD(out, unit, NULL, "decltype(%.*s)", STR_ARG(variable->name));
+        ADD(out, unit, NULL, "%s", spell_type_of(unit, variable->declaration, variable->name).data);
     else if (variable->run_time_bounds)
         ADD(out, unit, NULL, "::cudacell::RunTimeArray<cudacell_declared, %u>",
             variable->run_time_bounds);

@@ -17,5 +17,9 @@ void variables_write_anew(TokenVec *out, const Unit *unit, const VariableView *v
 void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, const Map *visible,
                           bool is_last_of_name);
 
+// Appends the words that the declaration uses, without the names that it declares.
+void variable_collect_uses(Strs *uses, const Item *declaration, bool with_initializer);
+// Whether it declares a lambda that holds nothing.
+bool variable_is_stateless(const Item *declaration);
 // Whether the declaration uses what its name meant before it, as `int n = n + 1` does.
 bool variable_reads_older(const Item *declaration);

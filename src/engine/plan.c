@@ -117,6 +117,12 @@ static bool is_checked_on_host(const Item *item, const Plan *device) {
            !plan_names_device_library(device, item);
 }
 
+// `extern int n;` has nothing to add to the notebook's own n.
+static bool announces_variable(const JobCells *job, const Item *item) {
+    return item->kind == ITEM_GLOBAL && item->is_forward && !item_path(item).len &&
+           (map_get(&job->declared, item->name) || notebook_variable(job->notebook, item->name));
+}
+
 void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrList also) {
     Plan device;
     plan_device(&device, job);
@@ -137,7 +143,7 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrLis
                            : form == FORM_WHOLE || is_checked_on_host(item, &device);
         if (!unit->is_program && (item->kind == ITEM_STATEMENT || item->kind == ITEM_VARIABLE))
             add_step(plan, &unit->run, item, &declared);
-        else if (is_root && is_in_force(plan, item))
+        else if (is_root && is_in_force(plan, item) && !announces_variable(job, item))
             reach_add_item(&plan->reach, item);
     }
     map_free(&declared);
@@ -151,6 +157,7 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrLis
         vec_push(&unit->values, form_widened(add_part(plan, *value, NULL),
                                              &(Names){job->notebook, notebook_kind_of}));
     plan_finish(plan);
+    plan_shared_steps(plan);
     plan_releases(plan);
 }
 

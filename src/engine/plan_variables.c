@@ -8,7 +8,6 @@
 // each other costs one entry for each.
 #include "engine/plan_variables.h"
 
-#include "emit/lambdas.h"
 #include "emit/tokens.h"
 #include "emit/variables.h"
 #include "notebook/lifetimes.h"
@@ -23,6 +22,15 @@ static const Notebook *notebook_of(const Plan *plan) {
 static const NotebookVariable *usable_variable(const Plan *plan, Str name) {
     const NotebookVariable *variable = notebook_variable(notebook_of(plan), name);
     return variable && variable_is_usable(notebook_of(plan), variable) ? variable : NULL;
+}
+
+static Str current_home(Plan *plan, Str name) {
+    return arena_printf(&plan->reach.arena, ABI_HOME "%.*s", STR_ARG(name));
+}
+
+static Str upcoming_home(Plan *plan, const Item *declaration, Str name) {
+    return arena_printf(&plan->reach.arena, ABI_HOME "next%u_%.*s", declaration->position,
+                        STR_ARG(name));
 }
 
 static Item *add_entry(Plan *plan, Str name, Tokens tokens) {
@@ -53,13 +61,8 @@ static void collect_uses(Plan *plan, const VariableView *view, Strs *uses) {
     }
     Item *declaration = view->declaration;
     Strs words = {0};
-    const Token *initializer = declaration->declarator.initializer;
-    bool needs_initializer =
-        !initializer || view->is_made_anew || item_type_is_deduced(declaration);
-    form_collect_uses(&words,
-                      (Tokens){declaration->tokens.begin,
-                               needs_initializer ? declaration->tokens.end : initializer},
-                      declaration->declarator.name);
+    bool needs_initializer = view->is_made_anew || item_type_is_deduced(declaration);
+    variable_collect_uses(&words, declaration, needs_initializer);
     vec_each (word, &words)
         if (!is_input(view, *word)) vec_push(uses, *word);
     vec_each (input, &view->inputs)
@@ -121,7 +124,7 @@ static const VariableView *view_of(Plan *plan, const NotebookVariable *variable)
     VariableView view = {
         .name = name,
         .home = is_current
-                    ? arena_printf(arena, ABI_HOME "%s", name.data)
+                    ? current_home(plan, name)
                     : arena_printf(arena, ABI_HOME "%lu_%s", variable->generation, name.data),
         .symbol = is_current ? arena_printf(arena, ABI_VARIABLE "%s", name.data)
                              : arena_printf(arena, ABI_PAST_VARIABLE "%lu", variable->generation),
@@ -153,12 +156,11 @@ static Item *declaration_before(const Plan *plan, unsigned position, Str name) {
 // NULL if only running the declaration can tell its type.
 static const VariableView *view_of_upcoming(Plan *plan, Item *declaration, Str name) {
     Arena *arena = &plan->reach.arena;
-    VariableView view = {
-        .name = name,
-        .home = arena_printf(arena, ABI_HOME "next%u_%.*s", declaration->position, STR_ARG(name)),
-        .symbol = arena_printf(arena, ABI_UPCOMING_VARIABLE "%.*s", STR_ARG(name)),
-        .declaration = declaration,
-        .run_time_bounds = declaration->run_time_bounds};
+    VariableView view = {.name = name,
+                         .home = upcoming_home(plan, declaration, name),
+                         .symbol = arena_printf(arena, ABI_UPCOMING_VARIABLE "%.*s", STR_ARG(name)),
+                         .declaration = declaration,
+                         .run_time_bounds = declaration->run_time_bounds};
     const VariableView *known = map_get(&plan->views, view.home);
     if (known) return known;
     bool is_deduced = item_type_is_deduced(declaration);
@@ -167,6 +169,7 @@ static const VariableView *view_of_upcoming(Plan *plan, Item *declaration, Str n
     Tokens typed = {declaration->tokens.begin,
                     initializer && !is_deduced ? initializer : declaration->tokens.end};
     for (const Token *at = typed.begin; at < typed.end; at++) {
+        if (at == declaration->declarator.name) at = declaration->declarator.full_name.end;
         if (!token_is_unqualified(at) || is_input(&view, at->text)) continue;
         if (str_equal(at->text, name) && !(is_deduced && variable_reads_older(declaration)))
             continue;
@@ -211,6 +214,30 @@ void plan_bind_variable(Plan *plan, Str name) {
     vec_push(&plan->unit.variables, view);
 }
 
+// The view that leads to the step's variable once the step has run, if the plan has one.
+static const VariableView *view_after_step(Plan *plan, const Item *step, Str name) {
+    const VariableView *upcoming = map_get(&plan->views, upcoming_home(plan, step, name));
+    if (upcoming && map_get(&plan->job->declared, name) == step) return upcoming;
+    const NotebookVariable *older = usable_variable(plan, name);
+    return older && variable_has_type_of(notebook_of(plan), older, step)
+               ? map_get(&plan->views, current_home(plan, name))
+               : NULL;
+}
+
+void plan_shared_steps(Plan *plan) {
+    Routine *run = &plan->unit.run;
+    for (size_t i = 0; run->keeps_variables && plan->views.used && i < run->steps.len; i++) {
+        const Item *step = run->steps.items[i];
+        // An array of run-time size is reached through a pointer, which may lead anywhere.
+        if (step->kind != ITEM_VARIABLE || step->run_time_bounds || variable_is_stateless(step))
+            continue;
+        vec_each (name, &step->names) {
+            const VariableView *view = view_after_step(plan, step, *name);
+            if (view && !view->is_made_anew) vec_push(&run->shared, (SharedStep){step, view});
+        }
+    }
+}
+
 // A file must be closed, and a lock let go, before the new variable opens or takes it.
 void plan_releases(Plan *plan) {
     Routine *run = &plan->unit.run;
@@ -222,8 +249,7 @@ void plan_releases(Plan *plan) {
         map_put(&declared, step->name, step);
         const NotebookVariable *older = notebook_variable(notebook_of(plan), step->name);
         if (!older || older->state != VARIABLE_LIVE || !older->has_destructor) continue;
-        bool is_used = map_get(&plan->views,
-                               arena_printf(&plan->reach.arena, ABI_HOME "%s", older->name.data));
+        bool is_used = map_get(&plan->views, current_home(plan, older->name));
         if (!is_used && !lifetimes_is_pointed_into(notebook_of(plan), older->generation))
             map_put(&run->releasing, step->name, step);
     }

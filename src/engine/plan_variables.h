@@ -7,5 +7,7 @@
 void plan_bind_variable(Plan *plan, Str name);
 // The entry that gives definitions the variable of that name, or NULL. For Reach.variable_item.
 Item *plan_global_variable(Reach *reach, Str name);
+// Finds the variables of the job that its definitions use too. Call it on a finished plan.
+void plan_shared_steps(Plan *plan);
 // Chooses the older variables that can be destroyed before their names are declared again.
 void plan_releases(Plan *plan);

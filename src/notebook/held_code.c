@@ -219,7 +219,8 @@ static bool add_functions(HeldCode *held, const Notebook *notebook, Tokens code)
     const Token *lambda_ends = code.begin;
     for (const Token *at = code.begin; at < code.end; at++) {
         if (at >= lambda_ends) lambda_ends = lambda_skip(at, code.end);
-        bool is_member_address = token_is(at - 1, "::") && token_is(at - 3, "&");
+        bool is_member_address =
+            at - code.begin >= 3 && token_is(at - 1, "::") && token_is(at - 3, "&");
         if (is_member_address) has_added |= add_root(held, at[-2].text, &as_type);
         if (at < lambda_ends
                 ? at->kind == TOKEN_WORD || at->kind == TOKEN_PUNCTUATOR

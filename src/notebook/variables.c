@@ -3,7 +3,6 @@
 // used.
 #include "notebook/variables.h"
 
-#include "emit/lambdas.h"
 #include "emit/tokens.h"
 #include "emit/variables.h"
 #include "notebook/holders.h"
@@ -114,15 +113,9 @@ static void retire(Notebook *notebook, NotebookVariable *variable, VariableState
 }
 
 static void find_inputs(const Notebook *notebook, NotebookVariable *variable, Item *declaration) {
-    const Token *initializer = declaration->declarator.initializer;
-    bool is_deduced = item_type_is_deduced(declaration);
     Strs words = {0};
-    form_collect_uses(
-        &words,
-        (Tokens){declaration->tokens.begin, is_deduced || variable->is_made_anew || !initializer
-                                                ? declaration->tokens.end
-                                                : initializer},
-        declaration->declarator.name);
+    variable_collect_uses(&words, declaration,
+                          variable->is_made_anew || item_type_is_deduced(declaration));
     vec_each (word, &words) {
         NotebookVariable *input = notebook_variable(notebook, *word);
         if (!input || input->state != VARIABLE_LIVE ||
@@ -132,9 +125,7 @@ static void find_inputs(const Notebook *notebook, NotebookVariable *variable, It
         vec_push(&variable->inputs, input);
     }
     vec_free(&words);
-    variable->is_stateless =
-        is_deduced && initializer && token_is(initializer, "=") && !variable->is_made_anew &&
-        lambda_is_stateless((Tokens){initializer + 1, declaration->declarator.tokens.end});
+    variable->is_stateless = !variable->is_made_anew && variable_is_stateless(declaration);
 }
 
 // The type as the user would write it, or else as the compiler describes it.

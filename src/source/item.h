@@ -64,6 +64,7 @@ typedef struct Item {
     bool is_member;  // defined outside its class
     bool is_nameless;         // an operator or the like, used without being named
     bool shows_value;         // a last expression without its ;
+    bool deduces_arguments;   // of its class template, as `std::pair p{1, 2}` does
     unsigned run_time_bounds; // how many of an array's first bounds are not constants
     unsigned pack;            // #pragma pack, or 0
 

@@ -25,6 +25,12 @@ static const char pure_functions[] =
     "logf log2 sin sinf cos cosf tan atan atanf atan2 acos acosf asin floor ceil round lowest "
     "epsilon infinity array";
 
+static const char deducible_templates[] =
+    "vector array deque list forward_list set multiset map multimap unordered_set unordered_map "
+    "queue priority_queue stack pair tuple optional complex valarray function span atomic "
+    "initializer_list shared_ptr weak_ptr reference_wrapper basic_string lock_guard unique_lock "
+    "scoped_lock shared_lock packaged_task duration reverse_iterator less greater plus";
+
 static const Item *find_item(void *context, Str name) {
     Splitter *splitter = context;
     const Item *item = map_get(&splitter->latest, name);
@@ -241,6 +247,10 @@ static bool calls_temporary(const Token *at) {
     return token_is(after, "(") || (token_is(after, ".") && token_is(after + 2, "("));
 }
 
+static bool is_qualified_by(const Token *name, const char *qualifier) {
+    return token_is(name - 1, "::") && token_is(name - 2, qualifier);
+}
+
 static bool is_constant_word(Splitter *splitter, const Token *word) {
     const Item *item = find_item(splitter, word->text);
     const Token *next = token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
@@ -249,8 +259,7 @@ static bool is_constant_word(Splitter *splitter, const Token *word) {
                tokens_find(item->tokens, "constexpr consteval");
     if (item) return item->kind == ITEM_CONSTANT || item_specifies(item, SPECIFIES_CONSTEXPR);
     if (token_is(next, "(") || calls_temporary(next))
-        return token_among(word, pure_functions) ||
-               (token_is(word - 1, "::") && token_is(word - 2, ">")) ||
+        return token_among(word, pure_functions) || is_qualified_by(word, ">") ||
                token_is_builtin_type(word) || token_is_system_scalar(word);
     return !token_is(word, "new");
 }
@@ -304,6 +313,40 @@ static ItemKind variable_kind(Splitter *splitter, const Item *item) {
     return ITEM_VARIABLE;
 }
 
+// The definition of the type that it is declared with, if the notebook has that.
+static const Item *find_type(Splitter *splitter, const Item *item) {
+    const Token *type = item->specifiers.type_name;
+    const Item *named =
+        type && !is_qualified_by(type, "std") ? find_item(splitter, type->text) : NULL;
+    return named && named->kind == ITEM_TYPE ? named : NULL;
+}
+
+static bool deduces_arguments(Splitter *splitter, const Item *item) {
+    const Token *type = item->specifiers.type_name;
+    if (!type || token_is(type + 1, "<") || is_qualified_by(type, ">")) return false;
+    const Item *named = find_type(splitter, item);
+    if (named && (named->specifiers.class_key || !named->coexists))
+        return named->specifiers.class_key &&
+               item_specifies(named, SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION);
+    return token_among(type, deducible_templates) || str_ends(type->text, "_distribution");
+}
+
+// `Handler on_key;` after `typedef void Handler(int);` or `using Handler = void(int);`
+static bool has_function_type(Splitter *splitter, const Item *item) {
+    const Item *alias = item->declarator.is_indirect ? NULL : find_type(splitter, item);
+    if (!alias || alias->specifiers.class_body) return false;
+    if (item_specifies(alias, SPECIFIES_TYPEDEF))
+        return alias->declarator.parameters && alias->names.len == 1;
+    const Token *equals = tokens_find(alias->tokens, "=");
+    if (!equals || !token_is(alias->tokens.begin, "using")) return false;
+    Specifiers result =
+        specifiers_parse((Tokens){equals + 1, alias->tokens.end}, (Context){.is_parameter = true});
+    const Token *open = result.specifiers.end;
+    while (token_among(open, "* & const"))
+        open++;
+    return token_is(open, "(") && token_among(token_skip(open), "; noexcept ->");
+}
+
 // Box(const char *) -> Box<long>
 static bool is_deduction_guide(const Specifiers *specifiers, const Declarator *declarator) {
     if (specifiers->has_type || !declarator->parameters) return false;
@@ -323,8 +366,13 @@ static void keep_declared(Splitter *splitter, Item *item) {
         item->kind = variable_kind(splitter, item) == ITEM_GLOBAL ? ITEM_GLOBAL : ITEM_VARIABLE;
         for (const Token *at = declarator->name; at < declarator->full_name.end; at++)
             add_name(item, at);
+    } else if (!declarator->parameters && has_function_type(splitter, item)) {
+        item->kind = ITEM_GLOBAL;
+        item->is_forward = true;
+        add_name(item, declarator->name);
     } else {
         item->kind = declarator->parameters ? ITEM_FUNCTION : variable_kind(splitter, item);
+        item->deduces_arguments = item->kind == ITEM_VARIABLE && deduces_arguments(splitter, item);
         item->is_forward = !declarator->body && !declarator->initializer &&
                            (declarator->parameters || (item_specifies(item, SPECIFIES_EXTERN) &&
                                                        !item_specifies(item, SPECIFIES_SHARED)));

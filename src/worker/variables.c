@@ -20,8 +20,14 @@ typedef struct {
     struct Binding *variable;
 } StoredValue;
 
-// The addresses are inverted, so that they do not keep their objects loaded (worker/unload.c).
-typedef Vec(uintptr_t) Slots;
+// Most are in an object's table of symbols, but `int *p = &a[1]` can be one too. The addresses are
+// inverted, so that they do not keep their objects loaded (worker/unload.c).
+typedef struct {
+    uintptr_t place, content; // what was last written there
+    uintptr_t offset;         // into the variable
+} Slot;
+
+typedef Vec(Slot) Slots;
 
 typedef struct Binding {
     char *name;
@@ -33,7 +39,7 @@ typedef struct Binding {
 
 static struct {
     Map variables;
-    Vec(Binding *) awaited;    // those with waiting slots
+    Vec(Binding *) referred;   // those that the running cell has slots for
     Vec(StoredValue *) values; // by generation
     size_t reported;
 } store;
@@ -63,9 +69,26 @@ static void *symbol_target(Binding *variable, StoredValue *value) {
 }
 
 static void point_slots(Binding *variable, StoredValue *value) {
-    vec_each (slot, &variable->slots)
-        *(void **)~*slot = symbol_target(variable, value);
+    vec_each (slot, &variable->slots) {
+        uintptr_t *place = (uintptr_t *)~slot->place;
+        // A pointer that has been assigned to since is the user's.
+        if (*place != ~slot->content) continue;
+        *place = (uintptr_t)symbol_target(variable, value) + slot->offset;
+        slot->content = ~*place;
+    }
     if (!value) variable->slots.len = 0;
+}
+
+// A variable that was initialised with an address stays with that value, like any other pointer.
+static void forget_slots_in(const StoredValue *value) {
+    vec_each (variable, &store.referred) {
+        Slots *slots = &(*variable)->slots;
+        size_t kept = 0;
+        vec_each (slot, slots)
+            if (~slot->place - (uintptr_t)value->address >= value->size)
+                slots->items[kept++] = *slot;
+        slots->len = kept;
+    }
 }
 
 // Two lambdas can be spelled alike.
@@ -88,6 +111,7 @@ EXPORTED void cudacell_keep(const char *name, void *address, size_t size, const 
     }
     variable->value = value;
     point_slots(variable, value);
+    forget_slots_in(value);
 }
 
 EXPORTED void cudacell_release(const char *name) {
@@ -106,9 +130,9 @@ static StoredValue *past_value(const char *symbol) {
 void variables_begin_cell(void) {
     cudacell_steps_done = 0;
     // A declaration that a failed cell did not reach will never run.
-    vec_each (variable, &store.awaited)
+    vec_each (variable, &store.referred)
         (*variable)->waiting.len = 0;
-    store.awaited.len = 0;
+    store.referred.len = 0;
 }
 
 EXPORTED void cudacell_restore(const char *symbol, void *address, size_t size) {
@@ -166,9 +190,12 @@ void *variables_resolve(const char *symbol, void **slot) {
     if (!upcoming && !str_starts(str_from(symbol), current)) return NULL;
     Binding *variable = variable_named(symbol + strlen(upcoming ? next : current));
     Slots *slots = upcoming ? &variable->waiting : &variable->slots;
-    vec_push(slots, ~(uintptr_t)slot);
-    if (upcoming) vec_push(&store.awaited, variable);
-    return symbol_target(variable, upcoming ? NULL : variable->value);
+    void *target = symbol_target(variable, upcoming ? NULL : variable->value);
+    // The symbol is weak and the loader found none, so it has left only the offset.
+    uintptr_t offset = (uintptr_t)*slot;
+    vec_push(slots, (Slot){~(uintptr_t)slot, ~((uintptr_t)target + offset), offset});
+    vec_push(&store.referred, variable);
+    return target;
 }
 
 void variables_forget_slots(bool (*is_going)(const void *address)) {
@@ -178,7 +205,7 @@ void variables_forget_slots(bool (*is_going)(const void *address)) {
         if (!variable) continue;
         size_t kept = 0;
         vec_each (slot, &variable->slots)
-            if (!is_going((void *)~*slot)) variable->slots.items[kept++] = *slot;
+            if (!is_going((void *)~slot->place)) variable->slots.items[kept++] = *slot;
         variable->slots.len = kept;
     }
 }
