@@ -13,6 +13,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -30,7 +31,16 @@ typedef struct {
     uintptr_t start, end;
 } Range;
 
-typedef Vec(Range) Ranges;
+// Pages by their numbers, as the search would take their addresses for pointers.
+typedef struct {
+    uintptr_t first, end;
+} Pages;
+
+typedef Vec(Pages) PageList;
+
+static Pages pages_of(uintptr_t start, uintptr_t end) {
+    return (Pages){start / PAGE, howmany(end, PAGE)};
+}
 
 // Neither bound counts as a pointer into it.
 typedef struct {
@@ -62,27 +72,29 @@ static Candidate *candidate_at(uintptr_t address) {
 }
 
 // Adds the data of an object that it keeps to `unread`.
-static void keep_target(uintptr_t pointer, Ranges *unread) {
+static void keep_target(uintptr_t pointer, uintptr_t found_at, PageList *unread) {
     Candidate *target = candidate_at(pointer);
     if (!target || target->is_kept || !loaded_holds_code_or_data(&target->loaded, pointer)) return;
+    // The loader's own record of it has the end of its code, which may be where its data begins.
+    if (found_at - (uintptr_t)target->loaded.map < malloc_usable_size(target->loaded.map)) return;
     target->is_kept = true;
-    vec_push(unread, (Range){loaded_data_start(&target->loaded), target->range.end});
+    vec_push(unread, pages_of(loaded_data_start(&target->loaded), target->range.end));
 }
 
 // Through a file, so that a page which cannot be read is no fault.
-static void search(int memory, Range range, bool skips_candidates, uintptr_t *words,
-                   Ranges *unread) {
-    for (uintptr_t at = range.start - range.start % PAGE; at < range.end; at += CHUNK) {
-        ssize_t got = pread(memory, words, MIN(roundup(range.end - at, PAGE), CHUNK), (off_t)at);
-        for (ssize_t page = 0; page < got; page += PAGE) {
-            if (skips_candidates && candidate_at(at + (size_t)page)) continue;
-            for (size_t i = 0; i < PAGE / sizeof *words; i++)
-                keep_target(words[(size_t)page / sizeof *words + i], unread);
+static void search(int memory, Pages pages, bool skips_candidates, uintptr_t *words,
+                   PageList *unread) {
+    for (uintptr_t at = pages.first * PAGE, end = pages.end * PAGE; at < end; at += CHUNK) {
+        ssize_t got = pread(memory, words, MIN(end - at, CHUNK), (off_t)at);
+        for (size_t page = 0; (ssize_t)page < got; page += PAGE) {
+            if (skips_candidates && candidate_at(at + page)) continue;
+            for (size_t offset = page; offset < page + PAGE; offset += sizeof *words)
+                keep_target(words[offset / sizeof *words], at + offset, unread);
         }
     }
 }
 
-static size_t list_writable(Ranges *ranges) {
+static size_t list_writable(PageList *ranges) {
     FILE *maps = fopen("/proc/self/maps", "re");
     char *line = NULL;
     size_t room = 0, bytes = 0;
@@ -91,7 +103,7 @@ static size_t list_writable(Ranges *ranges) {
         Range range = {.start = strtoull(line, &rest, 16)};
         range.end = strtoull(rest + 1, &rest, 16);
         if (!str_starts(str_from(rest), " rw") || strstr(rest, "/dev/nvidia")) continue;
-        vec_push(ranges, range);
+        vec_push(ranges, pages_of(range.start, range.end));
         bytes += range.end - range.start;
     }
     if (maps) fclose(maps);
@@ -99,24 +111,23 @@ static size_t list_writable(Ranges *ranges) {
     return bytes;
 }
 
-static bool find_kept(const Ranges *writable) {
+static bool find_kept(const PageList *writable) {
     int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
     if (memory < 0) return false;
     // Mapped after the list was made, so that it is not searched itself.
     uintptr_t *words =
         mmap(NULL, CHUNK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (words != MAP_FAILED) {
-        Ranges unread = {0};
+        PageList unread = {0};
         for (int number = 1; number < NSIG; number++) {
             struct sigaction action = {0};
             sigaction(number, NULL, &action);
-            keep_target((uintptr_t)action.sa_handler, &unread);
+            keep_target((uintptr_t)action.sa_handler, 0, &unread);
         }
         vec_each (range, writable)
             search(memory, *range, true, words, &unread);
         while (unread.len)
             search(memory, unread.items[--unread.len], false, words, &unread);
-        if (unread.items) explicit_bzero(unread.items, unread.cap * sizeof *unread.items);
         vec_free(&unread);
         munmap(words, CHUNK);
     }
@@ -133,8 +144,8 @@ static void unload(const Candidate *candidate) {
     Range range = candidate->range;
     guard_remove_code(range.start);
     loaded_close(&candidate->loaded);
-    mmap((void *)range.start, range.end - range.start, PROT_NONE,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+    (void)mmap((void *)range.start, range.end - range.start, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
 }
 
 static void unload_those_not_kept(void) {
@@ -151,7 +162,7 @@ static void unload_those_not_kept(void) {
 
 void unload_unused(void) {
     if (!cells_since_search || cells_since_search % FEWEST_CELLS || !candidates.len) return;
-    Ranges writable = {0};
+    PageList writable = {0};
     size_t bytes = list_writable(&writable);
     if (bytes && bytes < most_bytes &&
         cells_since_search >= MIN(bytes / bytes_per_cell, MOST_CELLS)) {
@@ -159,7 +170,5 @@ void unload_unused(void) {
         qsort(candidates.items, candidates.len, sizeof *candidates.items, by_address);
         if (find_kept(&writable)) unload_those_not_kept();
     }
-    // Or the next search would take these bounds for pointers.
-    if (writable.items) explicit_bzero(writable.items, writable.cap * sizeof *writable.items);
     vec_free(&writable);
 }
