@@ -147,6 +147,22 @@ def test_arguments_reach_the_program_as_they_are(shell):
     assert shell.run(code, *words) == (0, expected.encode(), "")
 
 
+def test_the_shells_other_descriptors_reach_the_program(shell):
+    (shell.folder / "copy.cu").write_text(
+        "#include <fstream>\nint main(int, char **argv) {\n"
+        'std::ofstream("/dev/fd/3") << std::ifstream(argv[1]).rdbuf(); }'
+    )
+    command = ["bash", "-c", '"$0" run copy.cu <(echo passed) 3> log', PREFIX / "bin/cudacell"]
+    subprocess.run(command, cwd=shell.folder, env=shell.env, check=True, timeout=TIMEOUT)
+    assert (shell.folder / "log").read_text() == "passed\n"
+
+
+def test_two_streams_into_one_file_keep_their_order(shell):
+    code = 'for (int i = 0; i < 50; i++) puts("out"), fflush(stdout), fputs("err\\n", stderr);'
+    process = shell.start(code, stderr=subprocess.STDOUT)
+    assert process.communicate(timeout=TIMEOUT)[0] == b"out\nerr\n" * 50
+
+
 @pytest.mark.parametrize(
     ("how", "status", "message"),
     [

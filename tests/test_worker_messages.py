@@ -54,7 +54,7 @@ def table(headings, cells):
 def writing(data):
     """A statement that writes the bytes to the worker's channel."""
     literal = "".join(f"\\{byte:03o}" for byte in data)
-    return f'if (write(3, "{literal}", {len(data)}) < 0) abort();'
+    return f'if (write(32, "{literal}", {len(data)}) < 0) abort();'
 
 
 FROM_THE_WORKER = {
@@ -77,7 +77,7 @@ def test_the_kernel_refuses(kernel, data):
     kernel.ok("#include <unistd.h>\nint twice(int x) { return 2 * x; }\nint answer = twice(21);")
     result = kernel.fails(writing(data))
     assert result.ename == "ProtocolError"
-    assert "descriptor 3" in result.traceback
+    assert "descriptor 32" in result.traceback
     assert re.search(r"worker process was replaced.*\banswer\b", result.traceback, re.DOTALL)
     assert not result.displays
     assert result.value is None
@@ -102,7 +102,7 @@ def test_a_measurement_must_be_of_the_instrument_asked_for(fresh_kernel):
 
 def test_a_table_of_whole_rows_is_taken(fresh_kernel):
     statement = writing(frame(table([b"a", b"b"], [b"1", b"2"])))
-    take_answer = "char answer[64];\nif (read(3, answer, sizeof answer) < 0) abort();"
+    take_answer = "char answer[64];\nif (read(32, answer, sizeof answer) < 0) abort();"
     [shown] = fresh_kernel.ok(f"#include <unistd.h>\n{statement}\n{take_answer}").displays
     assert shown["text/plain"].split() == ["a", "b", "1", "2"]
 
@@ -115,7 +115,9 @@ def worker(executable):
     ours, theirs = socket.socketpair()
     ours.settimeout(TIMEOUT)
     with theirs:
-        process = subprocess.Popen(["sh", "-c", 'exec "$@" 3<&0', "sh", *command], stdin=theirs)
+        process = subprocess.Popen(
+            ["bash", "-c", 'exec "$@" 32<&0', "bash", *command], stdin=theirs
+        )
     with process, ours, ours.makefile("rwb") as channel:
         assert receive(channel).startswith(kind("GREETING") + value("b", 1))
         yield process, channel

@@ -7,16 +7,31 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 // What the child has as descriptors 0 to 3.
-enum { INHERITED = SUBPROCESS_CHANNEL_FD + 1 };
+// A child's descriptors are the standard three and then its channel.
+enum { CHANNEL = STDERR_FILENO + 1, INHERITED, FIRST_SPARE_FD = SUBPROCESS_CHANNEL_FD + 1 };
 enum { BACKGROUND_NICENESS = 5 };
 
 // For signals, which concern the whole process. Only the main thread starts and stops children.
 static Vec(pid_t) children;
+
+static bool shares_descriptors;
+
+void subprocess_share_descriptors(void) {
+    shares_descriptors = true;
+}
+
+// Two pipes would lose the order in which they were written.
+static bool joins_streams(const SubprocessSpec *spec) {
+    struct stat out, err;
+    return shares_descriptors && spec->input && fstat(STDOUT_FILENO, &out) == 0 &&
+           fstat(STDERR_FILENO, &err) == 0 && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
 
 void argv_add(Argv *list, const char *const *words) {
     for (; words && *words; words++)
@@ -63,10 +78,10 @@ static void become(const SubprocessSpec *spec, int fds[INHERITED], const char **
     sigprocmask(SIG_SETMASK, &none, NULL);
     // Moved clear first, as a source may itself be one of the targets.
     for (int i = 0; i < INHERITED; i++)
-        if (fds[i] >= 0) fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, INHERITED);
+        if (fds[i] >= 0) fds[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, FIRST_SPARE_FD);
+    if (!shares_descriptors || !spec->input) close_on_exec_from(STDERR_FILENO + 1);
     for (int i = 0; i < INHERITED; i++)
-        if (fds[i] >= 0) dup2(fds[i], i);
-    close_on_exec_from(spec->channel ? INHERITED : SUBPROCESS_CHANNEL_FD);
+        if (fds[i] >= 0) dup2(fds[i], i == CHANNEL ? SUBPROCESS_CHANNEL_FD : i);
     if (spec->background) setpriority(PRIO_PROCESS, 0, BACKGROUND_NICENESS);
     if (spec->directory && chdir(spec->directory) != 0) return;
     execvpe(spec->argv[0], (char *const *)spec->argv, (char *const *)environment);
@@ -90,6 +105,8 @@ static bool open_descriptors(Subprocess *child, const SubprocessSpec *spec, int 
     for (int stream = STREAM_OUT; stream <= STREAM_ERR; stream++) {
         if (spec->background) {
             fds[1 + stream] = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        } else if (stream == STREAM_ERR && joins_streams(spec)) {
+            fds[STDERR_FILENO] = fcntl(fds[STDOUT_FILENO], F_DUPFD_CLOEXEC, 0);
         } else if ((spec->terminal && stream == STREAM_OUT && open_terminal(ends)) ||
                    pipe2(ends, O_CLOEXEC) == 0) {
             fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -100,7 +117,7 @@ static bool open_descriptors(Subprocess *child, const SubprocessSpec *spec, int 
     if (spec->channel) {
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return false;
         child->channel = ends[0];
-        fds[SUBPROCESS_CHANNEL_FD] = ends[1];
+        fds[CHANNEL] = ends[1];
     }
     return fds[0] >= 0 && fds[1] >= 0 && fds[2] >= 0;
 }
@@ -112,7 +129,7 @@ static int launch(Subprocess *child, const SubprocessSpec *spec, int fds[INHERIT
     const char **environment = merged_environment(spec->environment);
     pid_t parent = getpid(), pid = fork();
     if (pid == 0) {
-        int to_parent = fcntl(report[1], F_DUPFD_CLOEXEC, INHERITED);
+        int to_parent = fcntl(report[1], F_DUPFD_CLOEXEC, FIRST_SPARE_FD);
         become(spec, fds, environment, parent);
         int why = errno;
         _exit(write(to_parent, &why, sizeof why) < 0 ? 126 : 127);

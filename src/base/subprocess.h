@@ -7,8 +7,9 @@
 
 #include <sys/types.h>
 
-// The descriptor at which a child finds its end of `Subprocess.channel`.
-enum { SUBPROCESS_CHANNEL_FD = 3 };
+// The descriptor at which a child finds its end of `Subprocess.channel`. It is clear of those that
+// a shell gives to a program.
+enum { SUBPROCESS_CHANNEL_FD = 32 };
 
 typedef Vec(const char *) Argv;
 
@@ -33,6 +34,9 @@ typedef struct {
     int status;    // as from waitpid, once it has ended
 } Subprocess;
 
+// From now on, a child that gets this process's standard input also gets the other descriptors
+// that this process inherited. If its stdout and stderr are one file, the child's are one stream.
+void subprocess_share_descriptors(void);
 // False with errno when it cannot start.
 bool subprocess_start(Subprocess *child, const SubprocessSpec *spec);
 // Appends what the stream holds now, in bounded pieces. False when there was nothing.

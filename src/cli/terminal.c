@@ -4,6 +4,7 @@
 // erased before anything else is written.
 #include "cli/terminal.h"
 
+#include "base/subprocess.h"
 #include "cli/signals.h"
 
 #include <errno.h>
@@ -145,6 +146,7 @@ void terminal_open(Terminal *terminal) {
                      .wait = wait_for},
         .draws_previews = isatty(STDERR_FILENO) && kind && strcmp(kind, "dumb") != 0,
     };
+    subprocess_share_descriptors();
     signals_watch(&terminal->frontend);
 }
 
