@@ -36,9 +36,12 @@ static size_t open_scope(Text *text, const Scope *scope) {
     return depth + 1;
 }
 
-// The compiler then says if the constant is none.
+// The host compiler then says if the constant is none. And only so can a floating-point constant
+// initialise another.
 static Tokens as_constexpr(const Unit *unit, Tokens constant) {
     TokenVec out = {0};
+    if (unit->form == FORM_DEVICE)
+        tokens_add_generated(&out, unit->arena, constant.begin, "constexpr");
     for (const Token *at = constant.begin; at < constant.end; at++) {
         vec_push(&out, *at);
         if (at->kind == TOKEN_GENERATED && str_is(at->text, "inline"))
@@ -66,14 +69,14 @@ static Tokens with_value(const Unit *unit, const Item *constant, Tokens tokens,
     return tokens_freeze(&out, unit->arena);
 }
 
-static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry) {
+static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry, bool is_strict) {
     Item *item = entry->item;
     Tokens tokens = entry->kind == ENTRY_PROTOTYPE   ? form_prototype(item, unit->form)
                     : entry->kind == ENTRY_REFERENCE ? form_device_reference(item)
                                                      : item_form(item, unit->form)->tokens;
     if (tokens.begin == tokens.end) return;
     text->id = unit->is_program && item->tokens.begin->source == unit->cell ? 0 : item->id;
-    if (item->age == unit->age && form_guesses_constant(item)) tokens = as_constexpr(unit, tokens);
+    if (is_strict && form_guesses_constant(item)) tokens = as_constexpr(unit, tokens);
     const char *literal = item->kind == ITEM_CONSTANT ? map_get(&unit->folded, item->key) : NULL;
     if (literal) tokens = with_value(unit, item, tokens, literal);
     tokens = shared_memory_untype(unit, item, tokens);
@@ -99,8 +102,11 @@ void unit_write_code(const Unit *unit, Text *text) {
     text_add_lines(text, "#line 1 \"generated\"");
     vec_each (name, &unit->namespaces)
         text_printf(text, "%s", name->data);
+    bool is_strict = unit->form == FORM_DEVICE;
     vec_each (entry, &unit->entries)
-        write_entry(unit, text, entry);
+        is_strict |= entry->item->age == unit->age && form_guesses_constant(entry->item);
+    vec_each (entry, &unit->entries)
+        write_entry(unit, text, entry, is_strict);
     routines_write(unit, text);
     text_add_lines(text, "%s", "");
 }

@@ -278,10 +278,25 @@ static bool is_known_at_compile_time(Splitter *splitter, Str name, Tokens initia
     return true;
 }
 
+// As a library's name may, such as std::nullopt. Its mathematical functions give numbers.
+static bool may_give_object(Splitter *splitter, Tokens value) {
+    for (const Token *at = value.begin; at < value.end; at++) {
+        if (token_is(at, "{")) return true;
+        if (!token_is(at, "::") || token_is(at + 1, "numeric_limits") ||
+            (token_among(at + 1, pure_functions) && !token_is(at + 1, "array")))
+            continue;
+        const Item *named = find_item(splitter, at[1].text),
+                   *owner = find_item(splitter, at[-1].text);
+        if (!(named && named->kind == ITEM_CONSTANT) && !(owner && is_enum(owner))) return true;
+    }
+    return false;
+}
+
 static bool has_scalar_type(Splitter *splitter, const Item *item) {
     const Token *type = item->specifiers.type_name, *value = item->declarator.initializer + 1;
     if (item_specifies(item, SPECIFIES_AUTO))
-        return !token_is(value, "[") && !tokens_find((Tokens){value, item->tokens.end}, "{ ::");
+        return !token_is(value, "[") &&
+               !may_give_object(splitter, (Tokens){value, item->tokens.end});
     if (!type) return true;
     const Item *named = find_item(splitter, type->text);
     return named ? is_enum(named) ||
