@@ -13,7 +13,8 @@
 
 typedef struct {
     const Unit *unit;
-    Buf types, sum;
+    bool is_host;
+    Buf types, sum, answers;
     unsigned type_count;
 } Prober;
 
@@ -64,12 +65,12 @@ static bool is_class(const Item *item) {
 }
 
 // NULL if it has specialisations, which may have other members.
-static const Item *find_class_template(const Unit *unit, Str name) {
+static const Item *find_class_template(const Unit *unit, Str path, Str name) {
     const Item *found = NULL;
     vec_each (entry, &unit->entries) {
         const Item *item = entry->item;
         if (!str_equal(item->name, name) || item->is_forward || item->is_member) continue;
-        if (!is_class(item) || item_path(item).len) return NULL;
+        if (!is_class(item) || !str_equal(item_path(item), path)) return NULL;
         found = item;
     }
     return found;
@@ -77,17 +78,33 @@ static const Item *find_class_template(const Unit *unit, Str name) {
 
 static void add_instances(Prober *prober, Tokens tokens) {
     for (const Token *at = tokens.begin; at < tokens.end; at++) {
-        if (!token_opens_template(at + 1) || token_is(at - 1, "::")) continue;
-        const Item *definition = find_class_template(prober->unit, at->text);
-        if (!definition) continue;
+        if (!token_opens_template(at + 1)) continue;
+        const Token *first = at;
+        while (token_is(first - 1, "::") && first[-2].kind == TOKEN_WORD)
+            first -= 2;
         Buf spelling = {0};
+        for (const Token *word = first; word < at; word++)
+            buf_add(&spelling, word->text);
+        const Item *definition = find_class_template(prober->unit, buf_str(&spelling), at->text);
         tokens_spell(&spelling, (Tokens){at, token_closer(at + 1) + 1});
-        add_type(prober, buf_str(&spelling), definition);
+        if (definition && !token_is(first - 1, "::"))
+            add_type(prober, buf_str(&spelling), definition);
         buf_free(&spelling);
     }
 }
 
-// A class, or the instances of templates that an alias or a kernel's parameters name.
+static void add_spelled_instances(Prober *prober, Str text) {
+    TokenVec tokens = {0};
+    Failure failure = {0};
+    tokens_append(&tokens, tokens_from_text(text, prober->unit->arena));
+    if (brackets_pair(&tokens, &failure))
+        add_instances(prober, tokens_freeze(&tokens, prober->unit->arena));
+    failure_clear(&failure);
+    vec_free(&tokens);
+}
+
+// A class, or the instances of templates that an alias, a device variable or a kernel's parameters
+// name.
 static void add_item(Prober *prober, const Item *item) {
     const Specifiers *written = &item->specifiers;
     if (item_specifies(item, SPECIFIES_TEMPLATE | SPECIFIES_SPECIALIZATION)) return;
@@ -103,12 +120,35 @@ static void add_item(Prober *prober, const Item *item) {
         return;
     } else if (item_is_kernel(item) && item->declarator.body) {
         add_instances(prober, token_inside(item->declarator.parameters));
+    } else if (item->kind == ITEM_DEVICE_VARIABLE) {
+        add_instances(prober, written->specifiers);
     } else if (item->kind == ITEM_TYPE && token_among(item->tokens.begin, "using typedef")) {
         add_instances(prober, item->tokens);
     }
 }
 
-void emit_layout_probe(const Unit *unit, const Unit *host, CompilerInput *input) {
+// Of the types that were added since the last answer.
+static void add_answer(Prober *prober, uint64_t id) {
+    if (!prober->sum.len) return;
+    buf_printf(&prober->types, "static constexpr unsigned of_%lx = unsigned(%s) >> 1;\n", id,
+               prober->sum.data);
+    buf_truncate(&prober->sum, 0);
+    buf_printf(&prober->answers, "%1$s unsigned " ABI_LAYOUT "%2$lx = " ABI_LAYOUTS "::of_%2$lx;\n",
+               prober->is_host ? "extern const" : "__device__", id);
+}
+
+static void finish(Prober *prober, CompilerInput *input) {
+    if (prober->answers.len)
+        buf_printf(&input->code,
+                   "\n#line 1 \"" ABI_LAYOUTS "\"\n%sstruct " ABI_LAYOUTS " {\n%s};\n%s",
+                   prober->is_host ? "#pragma GCC diagnostic ignored \"-Winvalid-offsetof\"\n" : "",
+                   prober->types.data, prober->answers.data);
+    buf_free(&prober->answers);
+    buf_free(&prober->types);
+    buf_free(&prober->sum);
+}
+
+bool emit_layout_probe(const Unit *unit, const Unit *host, Str instances, CompilerInput *input) {
     Map on_host = {0};
     bool meets_device = false;
     vec_each (entry, &host->entries) {
@@ -116,28 +156,19 @@ void emit_layout_probe(const Unit *unit, const Unit *host, CompilerInput *input)
         meets_device |= item_is_kernel(item) || item->kind == ITEM_DEVICE_VARIABLE;
         if (item->key.len && !item->is_forward) map_put(&on_host, item->key, item);
     }
-    Prober prober = {.unit = unit};
-    Buf answers = {0};
+    Prober prober = {.unit = unit, .is_host = unit == host};
     vec_each (entry, &unit->entries) {
         const Item *item = entry->item;
         if (!meets_device || entry->kind != ENTRY_DEFINITION || !map_get(&on_host, item->key))
             continue;
         add_item(&prober, item);
-        if (!prober.sum.len) continue;
-        map_put(&on_host, item->key, NULL);
-        buf_printf(&prober.types, "static constexpr unsigned of_%lx = unsigned(%s) >> 1;\n",
-                   item->id, prober.sum.data);
-        buf_truncate(&prober.sum, 0);
-        buf_printf(&answers, "%1$s unsigned " ABI_LAYOUT "%2$lx = " ABI_LAYOUTS "::of_%2$lx;\n",
-                   unit == host ? "extern const" : "__device__", item->id);
+        if (prober.sum.len) map_put(&on_host, item->key, NULL);
+        add_answer(&prober, item->id);
     }
-    if (answers.len)
-        buf_printf(&input->code,
-                   "\n#line 1 \"" ABI_LAYOUTS "\"\n%sstruct " ABI_LAYOUTS " {\n%s};\n%s",
-                   unit == host ? "#pragma GCC diagnostic ignored \"-Winvalid-offsetof\"\n" : "",
-                   prober.types.data, answers.data);
-    buf_free(&answers);
-    buf_free(&prober.types);
-    buf_free(&prober.sum);
+    if (instances.len) add_spelled_instances(&prober, instances);
+    bool has_instances = prober.sum.len;
+    add_answer(&prober, LAYOUT_OF_INSTANCES);
+    finish(&prober, input);
     map_free(&on_host);
+    return has_instances;
 }

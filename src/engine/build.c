@@ -7,6 +7,7 @@
 #include "engine/corrections.h"
 #include "engine/device_addresses.h"
 #include "engine/folding.h"
+#include "engine/held_kernels.h"
 #include "engine/libraries.h"
 #include "engine/route.h"
 #include "engine/split_checks.h"
@@ -47,9 +48,12 @@ static bool start_device_build(JobBuild *built, const BuildSettings *settings, F
         return false;
     built->device.input.labels = &settings->compiler->labels;
     emit_for_nvrtc(&code->plan.unit, &built->device.input);
-    emit_layout_probe(&code->plan.unit, &built->plans[SIDE_HOST].unit, &built->device.input);
+    Str instances = split_spell_instances(code);
+    bool has_instances = emit_layout_probe(&code->plan.unit, &built->plans[SIDE_HOST].unit,
+                                           instances, &built->device.input);
     return device_build_start(settings->compiler, &built->device, device_code_names(code),
-                              settings->options, settings->target, failure);
+                              settings->options, settings->target, failure) &&
+           (!has_instances || split_ask_layouts(built, instances, settings, failure));
 }
 
 static bool finish_host_build(JobBuild *built, const BuildSettings *settings, Failure *failure) {
@@ -74,6 +78,7 @@ static bool describe_device_code(JobBuild *built, const BuildSettings *settings,
     if (module) request->module = device_build_image(module);
     ptx_module_read(&code->ptx, (module ? module : &built->host)->output.ptx);
     if (!device_code_describe_kernels(code, module, request, failure)) return false;
+    held_kernels_describe(code, &built->plans[SIDE_HOST], request);
     if (module && (built->needs_nvcc = split_compare_layouts(built))) return false;
     Str ptx = device_code_link(code, &(module ? &code->plan : &built->plans[SIDE_DEVICE])->reach,
                                request);
@@ -87,14 +92,25 @@ static bool describe_device_code(JobBuild *built, const BuildSettings *settings,
     return ok;
 }
 
+// A device function or variable that is only declared so far may be defined in the next cell.
+static bool awaits_definitions(const Build *refused, const JobCells *job) {
+    if (causes_in_nvrtc_log(refused->output.log) & CAUSE_UNDEFINED_ON_DEVICE) return true;
+    Diagnostics diagnostics = {0};
+    diagnostics_parse(&diagnostics, refused->output.log, &refused->input, true);
+    bool awaits = diagnostics_first_error(&diagnostics);
+    vec_each (error, &diagnostics)
+        awaits &= !error->is_error || split_lacks_variable(job, error);
+    diagnostics_free(&diagnostics);
+    return awaits;
+}
+
 static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *settings,
                    Failure *failure) {
     if (!device_build_finish(settings->compiler, &built->device, settings->frontend, failure))
         return false;
     Build *device = &built->device;
-    // A device function that is only declared so far may be defined in the next cell.
     if (device->started && !device->output.succeeded && runs_nothing(built) &&
-        (causes_in_nvrtc_log(device->output.log) & CAUSE_UNDEFINED_ON_DEVICE)) {
+        awaits_definitions(device, job)) {
         build_free(settings->compiler, device);
         device_code_free(&built->device_code);
     }
@@ -102,8 +118,13 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
     collect_diagnostics(built, &built->host, false);
     const Build *refuser = built->host.output.succeeded ? device : &built->host;
     if (refuser->started && !refuser->output.succeeded) {
-        if (!diagnostics_first_error(&built->diagnostics) &&
-            str_contains(refuser->output.log, ABI_LAYOUTS))
+        const Diagnostic *first = diagnostics_first_error(&built->diagnostics);
+        if (first && !runs_nothing(built) && split_lacks_variable(job, first))
+            return token_fail(
+                failure, first->token,
+                "the device variable '%.*s' is declared extern, but no cell defines it",
+                STR_ARG(first->token->text));
+        if (!first && str_contains(refuser->output.log, ABI_LAYOUTS))
             built->needs_nvcc = "a class whose layout could not be checked";
         return false;
     }
@@ -129,7 +150,7 @@ static bool build_split(JobBuild *built, const JobCells *job, const BuildSetting
     if (!built->needs_nvcc && code->is_needed) built->needs_nvcc = plan_needs_nvcc(&code->plan);
     if (built->needs_nvcc || !plan_check_flaws(host, failure)) return false;
     emit_for_host(&host->unit, &settings->compiler->tools, &built->host.input);
-    emit_layout_probe(&host->unit, &host->unit, &built->host.input);
+    emit_layout_probe(&host->unit, &host->unit, (Str){0}, &built->host.input);
     if (!host_build_start(settings->compiler, &built->host, settings->options, failure))
         return false;
     if ((in_parallel && !start_device_build(built, settings, failure)) ||

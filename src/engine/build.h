@@ -21,9 +21,10 @@ typedef struct {
     StaticChanges statics;
     Diagnostics diagnostics;
     Arena arena;
-    bool is_compiled;       // every compiler has accepted it
-    const char *needs_nvcc; // what planning found that only nvcc can compile, or NULL
-    char nvcc_reason[256];  // why nvcc built it, or empty
+    bool is_compiled;                  // every compiler has accepted it
+    const uint32_t *instances_on_host; // see split_ask_layouts
+    const char *needs_nvcc;            // what planning found that only nvcc can compile, or NULL
+    char nvcc_reason[256];             // why nvcc built it, or empty
 } JobBuild;
 
 // Uses NVRTC and the host compiler where they can do it, and nvcc otherwise. When it fails with no

@@ -21,6 +21,7 @@ void loaded_device_code_free(LoadedDeviceCode *loaded) {
     map_free(&loaded->variables);
     map_free(&loaded->functions);
     map_free(&loaded->in_graphs);
+    map_free(&loaded->in_pointers);
     arena_free(&loaded->arena);
     *loaded = (LoadedDeviceCode){0};
 }

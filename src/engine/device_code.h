@@ -15,7 +15,9 @@ typedef struct {
 typedef struct {
     uint64_t version;
     size_t bytes;
-    unsigned age; // of its declaration
+    unsigned age;         // of its declaration
+    uint64_t initializer; // a hash of what gave its first value
+    bool is_noted;        // the user has been told that this has changed
 } LoadedVariable;
 
 // What a worker has. Empty when zeroed.
@@ -25,6 +27,7 @@ typedef struct {
     Map functions;     // whose addresses were taken: the name of the first cell that did
     StrList producers; // see device_addresses.h
     Map in_graphs;     // by name, the version that a kernel had when a graph last took it
+    Map in_pointers;   // the expressions of kernels whose addresses host code may have stored
     bool is_capturing; // a cell has begun a capture that none has ended
     Arena arena;
 } LoadedDeviceCode;
@@ -39,6 +42,7 @@ typedef struct {
     Str name;       // for the user
     uint64_t version;
     bool is_missing;
+    bool is_in_pointer;      // the job may store its address
     const Stub *stub;        // NULL until the host code is compiled
     const PtxSymbol *symbol; // NULL unless it has been compiled for this job
 } KernelUse;

@@ -198,12 +198,6 @@ static void identify_named(const DeviceCode *code, Item *item, VariableUse *use,
     buf_free(&name);
 }
 
-static bool has_word(Tokens tokens, Str word) {
-    for (const Token *at = tokens.begin; at < tokens.end; at++)
-        if (str_equal(at->text, word)) return true;
-    return false;
-}
-
 // How unlike the item's head is to the function that `words` spell, as in "ns::f(int)::n".
 static size_t count_mismatches(DeviceCode *code, const Item *item, Tokens words) {
     const Token *body = item->kind == ITEM_FUNCTION ? item->declarator.body : NULL;
@@ -211,12 +205,13 @@ static size_t count_mismatches(DeviceCode *code, const Item *item, Tokens words)
            path = tokens_from_text(item_path(item), &code->arena);
     size_t count = 0;
     for (const Token *at = words.begin; at < words.end; at++)
-        count += !has_word(head, at->text) && !has_word(path, at->text) && !token_is(at, "::");
-    for (const Token *at = path.begin; at < path.end; at++)
-        count += !has_word(words, at->text);
-    for (const Token *at = item->declarator.name; body && at < body; at++)
         count +=
-            (token_is_builtin_type(at) || token_among(at, ", * &")) && !has_word(words, at->text);
+            !tokens_have(head, at->text) && !tokens_have(path, at->text) && !token_is(at, "::");
+    for (const Token *at = path.begin; at < path.end; at++)
+        count += !tokens_have(words, at->text);
+    for (const Token *at = item->declarator.name; body && at < body; at++)
+        count += (token_is_builtin_type(at) || token_among(at, ", * &")) &&
+                 !tokens_have(words, at->text);
     return count;
 }
 
@@ -229,8 +224,8 @@ static void identify_static(DeviceCode *code, const Reach *reach, VariableUse *u
     vec_each (each, &reach->items) {
         const Item *item = *each;
         bool is_named =
-            has_word(words, item->name) &&
-            (item->kind != ITEM_FUNCTION || has_word(words, item->declarator.name->text));
+            tokens_have(words, item->name) &&
+            (item->kind != ITEM_FUNCTION || tokens_have(words, item->declarator.name->text));
         uint64_t version = is_named && !declares_variable(item) ? version_of(code, item, name) : 0;
         size_t mismatches = version ? count_mismatches(code, item, words) : SIZE_MAX;
         if (!version || mismatches > fewest ||
@@ -275,6 +270,17 @@ static bool is_constant(const Item *owner) {
     return declares_variable(owner) &&
            is_read_only(&(Declared){.declarator = owner->declarator,
                                     .specifies = owner->specifiers.specifies});
+}
+
+// Whether the module may make a pointer to the __constant__, which other modules could be given.
+static bool may_give_address(const PtxModule *ptx, const PtxSymbol *constant) {
+    vec_each (user, &ptx->symbols) {
+        vec_each (mention, &(*user)->mentions)
+            if (*mention == constant &&
+                (ptx_is_variable(*user) || str_contains((*user)->contents, "cvta.const")))
+                return true;
+    }
+    return false;
 }
 
 // Whether code only reads the elements of the array, and so cannot tell a copy by its address.
@@ -333,7 +339,10 @@ void device_variables_describe(DeviceCode *code, const Reach *reach, RunRequest 
         // A copy of what cannot change is as good, and faster.
         if (!use.is_home && is_constant(use.owner) && is_only_indexed(reach, use.owner)) continue;
         vec_push(&code->variables, use);
-        list_push(&code->arena, &request->variables, make_link(&use));
+        VariableLink link = make_link(&use);
+        link.is_held =
+            !use.is_home && link.space == SPACE_CONSTANT && may_give_address(&code->ptx, *symbol);
+        list_push(&code->arena, &request->variables, link);
         if (!use.is_home && (*symbol)->kind != PTX_CONSTANT)
             map_put(elsewhere, (*symbol)->name, *symbol);
     }
@@ -363,6 +372,53 @@ void device_variables_add_patches(DeviceCode *code, const LinkedPtx *linked, Run
     }
 }
 
+// Of all that decides a variable's initial value: macros, constants, and variables that it points
+// to.
+static uint64_t initializer_hash(const DeviceCode *code, const Item *item) {
+    if (item->kind != ITEM_DEVICE_VARIABLE || !item->declarator.initializer) return 0;
+    Tokens value = {item->declarator.initializer, item->declarator.tokens.end};
+    uint64_t hash = hash_tokens(code, value, 0);
+    for (const Token *at = value.begin; at < value.end; at++) {
+        const Items *named = at->kind == TOKEN_WORD
+                                 ? notebook_find(code->job->notebook, SIDE_DEVICE, at->text)
+                                 : NULL;
+        if (named && declares_variable(vec_last(named)))
+            hash += device_variables_version(code, vec_last(named));
+    }
+    return hash;
+}
+
+static void note_initializer(const DeviceCode *code, Item *item, LoadedDeviceCode *loaded,
+                             Buf *notes) {
+    if (item->kind != ITEM_DEVICE_VARIABLE || item->is_forward) return;
+    Buf name = {0};
+    spell_item(&name, item);
+    LoadedVariable *known = map_get(&loaded->variables, buf_str(&name));
+    if (known && known->version == device_variables_version(code, item)) {
+        bool differs = known->initializer != initializer_hash(code, item);
+        if (differs && !known->is_noted)
+            buf_printf(notes,
+                       "note: '%s' keeps its value, although its initialiser now gives another; "
+                       "run its declaration again to start it afresh\n",
+                       name.data);
+        known->is_noted = differs;
+    }
+    buf_free(&name);
+}
+
+void device_variables_note_initializers(const DeviceCode *code, const Plan *host,
+                                        LoadedDeviceCode *loaded, Buf *notes) {
+    vec_each (use, &code->variables)
+        if (!use->is_home) note_initializer(code, (Item *)use->owner, loaded, notes);
+    vec_each (item, &host->reach.items) {
+        const Items *twins = (*item)->kind == ITEM_DEVICE_VARIABLE
+                                 ? notebook_find(code->job->notebook, SIDE_DEVICE, (*item)->name)
+                                 : NULL;
+        for (size_t i = 0; twins && i < twins->len; i++)
+            note_initializer(code, twins->items[i], loaded, notes);
+    }
+}
+
 void device_variables_record(const DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes) {
     vec_each (use, &code->variables) {
         if (!use->is_home) continue;
@@ -373,6 +429,7 @@ void device_variables_record(const DeviceCode *code, LoadedDeviceCode *loaded, B
         else if (known->age == use->owner->age)
             buf_printf(notes, "note: '%s' starts afresh, as its %s has changed\n", use->key.data,
                        is_constant(use->owner) ? "type or value" : "type");
-        *known = (LoadedVariable){use->version, use->symbol->bytes, use->owner->age};
+        *known = (LoadedVariable){use->version, use->symbol->bytes, use->owner->age,
+                                  initializer_hash(code, use->owner), false};
     }
 }

@@ -20,3 +20,6 @@ void device_variables_describe(DeviceCode *code, const Reach *reach, RunRequest 
 void device_variables_add_patches(DeviceCode *code, const LinkedPtx *linked, RunRequest *request);
 // Notes each one that lost its value although its declaration did not run again.
 void device_variables_record(const DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes);
+// Notes, once, each one that the job used whose value came from an initialiser that has changed.
+void device_variables_note_initializers(const DeviceCode *code, const Plan *host,
+                                        LoadedDeviceCode *loaded, Buf *notes);

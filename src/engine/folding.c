@@ -1,9 +1,8 @@
 #include "engine/folding.h"
 
-#include "compile/object.h"
-#include "emit/emit.h"
 #include "emit/headers.h"
 #include "emit/probes.h"
+#include "engine/question.h"
 
 #include <math.h>
 
@@ -27,37 +26,22 @@ static void take_value(Unit *unit, const ObjectFile *object, const Item *constan
     map_put(&unit->folded, constant->key, literal.data);
 }
 
-static bool ask(Plan *question, const Items *constants, Unit *unit, const BuildSettings *settings,
-                Failure *failure) {
-    Compiler *compiler = settings->compiler;
-    Build build = {.input.labels = &compiler->labels};
-    ObjectFile object = {0};
-    plan_finish(question);
-    emit_for_host(&question->unit, &compiler->tools, &build.input);
-    vec_each (constant, constants)
-        emit_value_probe(&question->unit, *constant, &build.input);
-    bool ok = host_build_start(compiler, &build, settings->options, failure) &&
-              host_build_finish(compiler, &build, settings->frontend, failure);
-    // An error here is left for the real build to report.
-    if (ok && build.output.succeeded && object_read(&object, build.output.binary))
-        vec_each (constant, constants)
-            take_value(unit, &object, *constant);
-    object_free(&object);
-    build_free(compiler, &build);
-    return ok;
-}
-
 bool folding_apply(Plan *plan, const BuildSettings *settings, Failure *failure) {
     Items constants = {0};
     vec_each (item, &plan->reach.items)
         if (needs_folding(*item)) vec_push(&constants, *item);
     if (!constants.len) return true;
-    Plan question;
-    plan_begin(&question, plan->job, FORM_HOST, plan->reach.side);
+    Question question;
+    question_begin(&question, plan->job, plan->reach.side, settings);
     vec_each (constant, &constants)
-        reach_add_item(&question.reach, *constant);
-    bool ok = ask(&question, &constants, &plan->unit, settings, failure);
-    plan_free(&question);
+        reach_add_item(&question.plan.reach, *constant);
+    question_emit(&question);
+    vec_each (constant, &constants)
+        emit_value_probe(&question.plan.unit, *constant, &question.build.input);
+    bool ok = question_ask(&question, failure);
+    vec_each (constant, &constants)
+        take_value(&plan->unit, &question.answers, *constant);
+    question_free(&question);
     vec_free(&constants);
     return ok;
 }

@@ -9,7 +9,8 @@
 #include "base/file.h"
 #include "engine/advice.h"
 #include "engine/device_addresses.h"
-#include "engine/graphs.h"
+#include "engine/device_variables.h"
+#include "engine/held_kernels.h"
 #include "engine/locate.h"
 #include "engine/sanitizer.h"
 #include "engine/stages.h"
@@ -158,8 +159,10 @@ static void run_built(Run *run) {
     if (run->ending.is_loaded) {
         statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
         device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
-        graphs_follow(&run->built.device_code, &run->built.plans[SIDE_HOST],
-                      &engine->loaded.device_code, &notes);
+        device_variables_note_initializers(&run->built.device_code, &run->built.plans[SIDE_HOST],
+                                           &engine->loaded.device_code, &notes);
+        held_kernels_record(&run->built.device_code, &run->built.plans[SIDE_HOST],
+                            &engine->loaded.device_code, &notes);
     }
     tell(run, &notes);
     if (run->cells.lasting)

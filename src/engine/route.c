@@ -4,6 +4,7 @@
 
 #include "emit/headers.h"
 #include "emit/probes.h"
+#include "engine/split_checks.h"
 
 #include <stdio.h>
 
@@ -78,6 +79,8 @@ bool route_nvcc_may_accept(const JobBuild *refused, const BuildSettings *setting
     const Diagnostic *error = diagnostics_first_error(&refused->diagnostics);
     const Plan *host = &refused->plans[SIDE_HOST];
     if (!settings->compiler->tools.nvcc) return false;
+    // nvcc would make up a definition, which holds zero.
+    if (error && split_lacks_variable(host->job, error)) return false;
     if (failure->kind || !error)
         return failure->kind == FAILURE_COMPILE && refused->host.output.succeeded &&
                !refused->is_compiled;

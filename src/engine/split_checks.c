@@ -1,6 +1,11 @@
 #include "engine/split_checks.h"
 
+#include "emit/layout_probe.h"
+#include "emit/names.h"
 #include "emit/tokens.h"
+#include "engine/question.h"
+
+#define OTHER_LAYOUT "which has another layout on the device than on the host"
 
 static const Token *after_template_arguments(const Token *word) {
     return token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
@@ -60,18 +65,70 @@ bool split_check_builtins(const JobBuild *built, Failure *failure) {
     return true;
 }
 
+bool split_lacks_variable(const JobCells *job, const Diagnostic *error) {
+    if (job->kind != JOB_CELL || !error->from_device || !error->token ||
+        !(error->causes & CAUSE_UNDECLARED_NAME))
+        return false;
+    const Items *named = notebook_find(job->notebook, SIDE_DEVICE, error->token->text);
+    return named && vec_last(named)->kind == ITEM_DEVICE_VARIABLE && vec_last(named)->is_forward;
+}
+
+Str split_spell_instances(DeviceCode *code) {
+    Str all = str_from("");
+    vec_each (kernel, &code->kernels) {
+        if (!kernel->is_missing || !kernel->stub) continue;
+        KernelSpelling spelling = names_read_stub(&code->arena, kernel->stub->symbol);
+        str_cut(&spelling.name, '<');
+        // The demangler's "{lambda()#1}" is not C++.
+        if (spelling.name.len && !str_contains(spelling.name, "#") &&
+            !str_contains(spelling.parameters, "#"))
+            all = arena_printf(&code->arena, "%s (%.*s) %.*s", all.data,
+                               STR_ARG(str_slice(spelling.name, 0, spelling.name.len - 1)),
+                               STR_ARG(spelling.parameters));
+    }
+    return all;
+}
+
+static Str layout_symbol(JobBuild *built, uint64_t id) {
+    return arena_printf(&built->arena, ABI_LAYOUT "%lx", id);
+}
+
+bool split_ask_layouts(JobBuild *built, Str instances, const BuildSettings *settings,
+                       Failure *failure) {
+    Question question;
+    question_begin(&question, built->device_code.job, SIDE_HOST, settings);
+    reach_add_text(&question.plan.reach, instances);
+    question_emit(&question);
+    emit_layout_probe(&question.plan.unit, &question.plan.unit, instances, &question.build.input);
+    bool ok = question_ask(&question, failure);
+    uint32_t *answer = arena_alloc(&built->arena, sizeof *answer);
+    if (object_constant(&question.answers, layout_symbol(built, LAYOUT_OF_INSTANCES), answer,
+                        sizeof *answer))
+        built->instances_on_host = answer;
+    question_free(&question);
+    return ok;
+}
+
+static bool differs_on_device(const JobBuild *built, Str symbol, uint32_t on_host) {
+    const PtxSymbol *answer = map_get(&built->device_code.ptx.by_name, symbol);
+    return answer &&
+           on_host != (answer->contents.len ? strtoul(answer->contents.data, NULL, 10) : 0);
+}
+
 const char *split_compare_layouts(JobBuild *built) {
     vec_each (entry, &built->plans[SIDE_HOST].unit.entries) {
         const Item *item = entry->item;
-        Str symbol = arena_printf(&built->arena, ABI_LAYOUT "%lx", item->id);
-        const PtxSymbol *on_device = map_get(&built->device_code.ptx.by_name, symbol);
+        Str symbol = layout_symbol(built, item->id);
         uint32_t on_host;
-        if (on_device && object_constant(&built->object, symbol, &on_host, sizeof on_host) &&
-            on_host != (on_device->contents.len ? strtoul(on_device->contents.data, NULL, 10) : 0))
-            return arena_printf(&built->arena,
-                                "%s'%.*s', which has another layout on the device than on the host",
+        if (map_get(&built->device_code.ptx.by_name, symbol) &&
+            object_constant(&built->object, symbol, &on_host, sizeof on_host) &&
+            differs_on_device(built, symbol, on_host))
+            return arena_printf(&built->arena, "%s'%.*s', " OTHER_LAYOUT,
                                 item_is_kernel(item) ? "a parameter of " : "", STR_ARG(item->name))
                 .data;
     }
-    return NULL;
+    bool differs = built->instances_on_host &&
+                   differs_on_device(built, layout_symbol(built, LAYOUT_OF_INSTANCES),
+                                     *built->instances_on_host);
+    return differs ? "an argument of a kernel template, " OTHER_LAYOUT : NULL;
 }

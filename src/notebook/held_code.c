@@ -211,7 +211,11 @@ static bool takes_address(const Notebook *notebook, const Token *word) {
     const Token *after = token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
     if (token_among(after, "( <<< ::") || token_among(word - 1, ". ->")) return false;
     const Items *items = notebook_find(notebook, SIDE_HOST, word->text);
-    return items && vec_last(items)->kind == ITEM_FUNCTION && !vec_last(items)->is_member;
+    if (!items || vec_last(items)->kind != ITEM_FUNCTION || vec_last(items)->is_member)
+        return false;
+    // A pointer to a device function is a number, which finds its latest definition.
+    return !item_specifies(vec_last(items), SPECIFIES_DEVICE) ||
+           item_specifies(vec_last(items), SPECIFIES_HOST);
 }
 
 static bool add_functions(HeldCode *held, const Notebook *notebook, Tokens code) {

@@ -43,6 +43,12 @@ static void code_kernel(Codec *codec, KernelLink *kernel) {
     codec_u64(codec, &kernel->address);
     codec_u64(codec, &kernel->slot);
     codec_u64(codec, &kernel->version);
+    codec_bool(codec, &kernel->is_held);
+}
+
+static void code_kernel_version(Codec *codec, KernelVersion *kernel) {
+    codec_str(codec, &kernel->key);
+    codec_u64(codec, &kernel->version);
 }
 
 static void code_variable(Codec *codec, VariableLink *variable) {
@@ -52,6 +58,7 @@ static void code_variable(Codec *codec, VariableLink *variable) {
     codec_enum(codec, &variable->space, SPACE_COUNT);
     codec_u64(codec, &variable->size);
     codec_bool(codec, &variable->is_home);
+    codec_bool(codec, &variable->is_held);
 }
 
 static void code_address(Codec *codec, AddressLink *address) {
@@ -78,6 +85,7 @@ static void code_run(Codec *codec, RunRequest *run) {
     codec_bool(codec, &run->is_from_nvcc);
     codec_bool(codec, &run->copies_variables);
     codec_list(codec, &run->kernels, code_kernel);
+    codec_list(codec, &run->held_kernels, code_kernel_version);
     codec_list(codec, &run->variables, code_variable);
     codec_list(codec, &run->addresses, code_address);
     codec_list(codec, &run->statics, code_static);

@@ -36,7 +36,14 @@ typedef struct {
     Str lowered; // its symbol in the module; empty when the worker has the kernel already
     uint64_t address, slot; // offsets into the object: the stub, and what it launches by
     uint64_t version;       // equal for builds of the same code
+    bool is_held;           // a graph or a pointer may launch this build after it is replaced
 } KernelLink;
+
+// What a kernel's version would be if it were built now.
+typedef struct {
+    Str key;
+    uint64_t version;
+} KernelVersion;
 
 typedef enum { SPACE_DEVICE, SPACE_CONSTANT, SPACE_MANAGED, SPACE_COUNT } MemorySpace;
 
@@ -47,6 +54,7 @@ typedef struct {
     MemorySpace space;
     uint64_t size;
     bool is_home; // the variable lives in this module, and not in an earlier one
+    bool is_held; // a pointer to the module's copy of it may outlast the module's kernels
 } VariableLink;
 
 // An initial value of a variable of the module, which is an address in a variable of another.
@@ -81,6 +89,7 @@ typedef struct {
     bool is_from_nvcc;
     bool copies_variables; // it cannot point to other modules' variables, and has copies
     List(KernelLink) kernels;
+    List(KernelVersion) held_kernels; // those that a stored pointer may launch
     List(VariableLink) variables;
     List(AddressLink) addresses;
     List(StaticLink) statics;

@@ -169,6 +169,12 @@ const Token *tokens_find(Tokens tokens, const char *words) {
     return NULL;
 }
 
+bool tokens_have(Tokens tokens, Str word) {
+    for (const Token *token = tokens.begin; token < tokens.end; token++)
+        if (str_equal(token->text, word)) return true;
+    return false;
+}
+
 const Token *tokens_find_outside(Tokens tokens, const char *words) {
     for (const Token *token = tokens.begin; token < tokens.end; token += token->partner + 1)
         if (token_among(token, words)) return token;

@@ -29,3 +29,4 @@ static inline Tokens token_inside(const Token *opener) {
 const Token *tokens_find(Tokens tokens, const char *words);
 // The same outside brackets and template arguments; `tokens.end` when there is none.
 const Token *tokens_find_outside(Tokens tokens, const char *words);
+bool tokens_have(Tokens tokens, Str word);

@@ -13,20 +13,22 @@
 
 #define CANNOT_LOAD "the device code cannot be loaded: %s (%s)"
 
-typedef struct {
-    const void *stub;
-    Module *module;
-    const char *name;
-    uint64_t version;
-} Kernel;
+typedef struct Kernel Kernel;
 
-// A build that a later one has replaced. A stored pointer or object may still launch it.
 typedef struct {
     const void *stub;
     uint64_t version;
-    const Kernel *latest;
+    Module *module;
+    Kernel *kernel;
+    bool is_held;
     size_t noted_in; // a job's number
-} OlderBuild;
+} KernelBuild;
+
+struct Kernel {
+    const char *name;
+    KernelBuild *latest;
+    uint64_t version; // of its code, which may have been edited and not built since
+};
 
 // A kernel of the module being registered.
 typedef struct {
@@ -42,7 +44,7 @@ typedef struct {
 
 static struct {
     Map kernels;               // by key
-    Map older_builds;          // by stub
+    Map builds;                // by stub
     const RunRequest *request; // the latest
     // Of the module being registered.
     Module *module;
@@ -52,7 +54,7 @@ static struct {
 
 static const void *find_kernel(Str key) {
     const Kernel *kernel = map_get(&registry.kernels, key);
-    return kernel ? kernel->stub : NULL;
+    return kernel ? kernel->latest->stub : NULL;
 }
 
 // The runtime reads names and images when it first needs them, so it is given copies that last.
@@ -67,36 +69,44 @@ static void **begin_module(void *wrapper) {
     return registry.module->handle = runtime.__cudaRegisterFatBinary(wrapper);
 }
 
-static void retire(const Kernel *kernel) {
-    OlderBuild *older = alloc_zeroed(sizeof *older);
-    *older = (OlderBuild){kernel->stub, kernel->version, kernel, 0};
-    map_put(&registry.older_builds, (Str){(const char *)&older->stub, sizeof older->stub}, older);
-    kernel->module->live_kernels--;
+static KernelBuild *find_build(const void *stub) {
+    return map_get(&registry.builds, (Str){(const char *)&stub, sizeof stub});
 }
 
 const void *modules_build_to_launch(const void *stub) {
-    OlderBuild *older = map_get(&registry.older_builds, (Str){(const char *)&stub, sizeof stub});
-    if (!older) return stub;
-    if (older->version == older->latest->version) return older->latest->stub;
-    if (older->noted_in != worker_job_number())
+    KernelBuild *build = find_build(stub);
+    if (!build) return stub;
+    const Kernel *kernel = build->kernel;
+    if (build->version == kernel->version)
+        return kernel->latest->version == kernel->version ? kernel->latest->stub : stub;
+    if (build->noted_in != worker_job_number())
         fprintf(stderr,
                 "note: this launches an older build of the kernel '%s', through a pointer or an "
                 "object that was made before its edit\n",
-                older->latest->name);
-    older->noted_in = worker_job_number();
+                kernel->name);
+    build->noted_in = worker_job_number();
     return stub;
+}
+
+static Kernel *follow_version(Str key, uint64_t version) {
+    Kernel *kernel = map_get(&registry.kernels, key);
+    if (kernel) kernel->version = version;
+    return kernel;
 }
 
 static void register_kernel(const KernelLink *link, const void *stub) {
     Kernel *kernel = map_get(&registry.kernels, link->key);
-    if (kernel)
-        retire(kernel);
-    else
+    if (!kernel) {
         map_put(&registry.kernels, str_from(str_copy(link->key)),
                 kernel = alloc_zeroed(sizeof *kernel));
-    vec_push(&registry.arrivals, (Arrival){stub, kernel->stub, link->lowered});
-    *kernel = (Kernel){stub, registry.module, kernel->name ? kernel->name : str_copy(link->name),
-                       link->version};
+        kernel->name = str_copy(link->name);
+    }
+    const KernelBuild *replaced = kernel->latest;
+    if (replaced && !replaced->is_held) replaced->module->live_kernels--;
+    vec_push(&registry.arrivals, (Arrival){stub, replaced ? replaced->stub : NULL, link->lowered});
+    KernelBuild *build = kernel->latest = alloc_zeroed(sizeof *build);
+    *build = (KernelBuild){stub, link->version, registry.module, kernel, false, 0};
+    map_put(&registry.builds, (Str){(const char *)&build->stub, sizeof build->stub}, build);
     registry.module->live_kernels++;
     const char *lowered = str_copy(link->lowered);
     runtime.__cudaRegisterFunction(registry.module->handle, stub, lowered, lowered, -1, NULL, NULL,
@@ -128,8 +138,13 @@ bool modules_register(const RunRequest *request, const Loaded *object, Buf *why)
     } else {
         error = symbols_connect(request, NULL);
     }
-    vec_each (link, &request->kernels)
+    vec_each (held, &request->held_kernels)
+        follow_version(held->key, held->version);
+    vec_each (link, &request->kernels) {
+        Kernel *kernel = follow_version(link->key, link->version);
+        if (kernel) kernel->latest->is_held |= link->is_held;
         *(const void **)(object->map->l_addr + link->slot) = find_kernel(link->key);
+    }
     if (error)
         buf_printf(why, CANNOT_LOAD, runtime.cudaGetErrorString(error),
                    runtime.cudaGetErrorName(error));
@@ -183,6 +198,31 @@ static cudaError_t reset_device(void) {
     return error ? error : symbols_restore();
 }
 
+static cudaError_t launch_kernel(const void *stub, dim3 grid, dim3 block, void **arguments,
+                                 size_t shared, cudaStream_t stream) {
+    symbols_before_launch(stream);
+    return runtime.cudaLaunchKernel(modules_build_to_launch(stub), grid, block, arguments, shared,
+                                    stream);
+}
+
+static cudaError_t launch_cooperative(const void *stub, dim3 grid, dim3 block, void **arguments,
+                                      size_t shared, cudaStream_t stream) {
+    symbols_before_launch(stream);
+    return runtime.cudaLaunchCooperativeKernel(modules_build_to_launch(stub), grid, block,
+                                               arguments, shared, stream);
+}
+
+static cudaError_t launch_configured(const cudaLaunchConfig_t *config, const void *stub,
+                                     void **arguments) {
+    if (config) symbols_before_launch(config->stream);
+    return runtime.cudaLaunchKernelExC(config, modules_build_to_launch(stub), arguments);
+}
+
+static cudaError_t launch_graph(cudaGraphExec_t graph, cudaStream_t stream) {
+    symbols_before_launch(stream);
+    return runtime.cudaGraphLaunch(graph, stream);
+}
+
 typedef struct {
     const char *name;
     void *function;
@@ -208,6 +248,14 @@ static const StandIn for_running[] = {
     {"cudaDeviceReset", (void *)reset_device},
 };
 
+// The variants for each thread's own default stream are left alone, as that stream can be captured.
+static const StandIn for_launching[] = {
+    {"cudaLaunchKernel", (void *)launch_kernel},
+    {"cudaLaunchCooperativeKernel", (void *)launch_cooperative},
+    {"cudaLaunchKernelExC", (void *)launch_configured},
+    {"cudaGraphLaunch", (void *)launch_graph},
+};
+
 static void *find_stand_in(const StandIn *table, size_t count, Str name) {
     for (size_t i = 0; i < count; i++)
         if (str_is(name, table[i].name)) return table[i].function;
@@ -224,6 +272,7 @@ void *modules_stand_in(const char *name) {
     void *function = request->is_from_nvcc
                          ? find_stand_in(for_registering, countof(for_registering), plain)
                          : NULL;
+    if (!function) function = find_stand_in(for_launching, countof(for_launching), str_from(name));
     return function ? function : find_stand_in(for_running, countof(for_running), plain);
 }
 
@@ -236,9 +285,6 @@ void *modules_resolve(const RunRequest *request, const char *name) {
 }
 
 const char *modules_kernel_name(const void *stub) {
-    for (size_t i = 0; i < registry.kernels.cap; i++) {
-        const Kernel *kernel = registry.kernels.slots[i].value;
-        if (kernel && kernel->stub == stub) return kernel->name;
-    }
-    return NULL;
+    const KernelBuild *build = find_build(stub);
+    return build ? build->kernel->name : NULL;
 }

@@ -31,7 +31,8 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     X(cudaMemcpy) X(cudaMemcpyAsync) X(cudaMemcpyToSymbol) X(cudaMemcpyToSymbolAsync) \
     X(cudaMemcpyFromSymbol) X(cudaMemcpyFromSymbolAsync) X(cudaGetSymbolSize) \
     X(cudaGetSymbolAddress) X(cudaPointerGetAttributes) X(cudaFuncSetAttribute) \
-    X(cudaFuncSetCacheConfig)
+    X(cudaFuncSetCacheConfig) X(cudaLaunchCooperativeKernel) X(cudaLaunchKernelExC) \
+    X(cudaGraphLaunch)
 // clang-format on
 
 // clang-format off

@@ -13,6 +13,7 @@ typedef struct {
     const Module *module;
     void *shadow;
     bool pointed; // its pointer has been set
+    bool is_held; // as in VariableLink
 } Mirror;
 
 typedef struct Symbol Symbol;
@@ -98,7 +99,7 @@ static void register_mirror(const Module *module, const VariableLink *link, Symb
     VariableLink mirror = *link;
     mirror.space = SPACE_CONSTANT;
     if (!symbol->is_constant) mirror.size = sizeof(void *);
-    vec_push(&symbol->mirrors, (Mirror){module, alloc_zeroed(1), false});
+    vec_push(&symbol->mirrors, (Mirror){module, alloc_zeroed(1), false, link->is_held});
     tell_runtime(module, &mirror, vec_last(&symbol->mirrors).shadow);
     if (!own) return;
     if (symbol->is_managed) {
@@ -144,7 +145,7 @@ static cudaError_t refresh_symbol(Symbol *symbol, const cudaStream_t *stream) {
     cudaError_t error = cudaSuccess;
     size_t kept = 0;
     vec_each (mirror, &symbol->mirrors) {
-        if (!mirror->module->live_kernels) continue;
+        if (!mirror->module->live_kernels && !mirror->is_held) continue;
         void *address = NULL;
         if (!error && !mirror->pointed) error = device_address(symbol, &address);
         if (!error && symbol->is_constant)
