@@ -29,6 +29,18 @@ bool unit_mentions(const Unit *unit, const char *parts) {
     return false;
 }
 
+bool unit_needs_older_constexpr(const Unit *unit, const Item *constant) {
+    if (constant->age != unit->age || !form_guesses_constant(constant)) return false;
+    vec_each (entry, &unit->entries) {
+        const Item *older = entry->item;
+        if (older->age != unit->age && form_guesses_constant(older) &&
+            !tokens_find(older->specifiers.specifiers, "int unsigned size_t") &&
+            tokens_have(constant->tokens, older->name))
+            return true;
+    }
+    return false;
+}
+
 static size_t open_scope(Text *text, const Scope *scope) {
     if (!scope) return 0;
     size_t depth = open_scope(text, scope->outer);
@@ -76,7 +88,8 @@ static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry, bo
                                                      : item_form(item, unit->form)->tokens;
     if (tokens.begin == tokens.end) return;
     text->id = unit->is_program && item->tokens.begin->source == unit->cell ? 0 : item->id;
-    if (is_strict && form_guesses_constant(item)) tokens = as_constexpr(unit, tokens);
+    if ((is_strict || item->age == unit->age) && form_guesses_constant(item))
+        tokens = as_constexpr(unit, tokens);
     const char *literal = item->kind == ITEM_CONSTANT ? map_get(&unit->folded, item->key) : NULL;
     if (literal) tokens = with_value(unit, item, tokens, literal);
     tokens = shared_memory_untype(unit, item, tokens);
@@ -104,7 +117,7 @@ void unit_write_code(const Unit *unit, Text *text) {
         text_printf(text, "%s", name->data);
     bool is_strict = unit->form == FORM_DEVICE;
     vec_each (entry, &unit->entries)
-        is_strict |= entry->item->age == unit->age && form_guesses_constant(entry->item);
+        is_strict |= unit_needs_older_constexpr(unit, entry->item);
     vec_each (entry, &unit->entries)
         write_entry(unit, text, entry, is_strict);
     routines_write(unit, text);

@@ -80,6 +80,9 @@ static inline bool unit_uses(const Unit *unit, const char *word) {
 }
 // Whether any word that it uses contains one of the space-separated `parts`.
 bool unit_mentions(const Unit *unit, const char *parts);
+// Whether it is the cell's `const float b = 2 * a`, where `a` is an earlier cell's `const float`.
+// The unit's older constants are then written as constexpr too.
+bool unit_needs_older_constexpr(const Unit *unit, const Item *constant);
 
 // For its `namespaces`.
 Str unit_empty_namespace(const Scope *scope, Arena *arena);

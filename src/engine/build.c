@@ -159,6 +159,7 @@ static bool build_split(JobBuild *built, const JobCells *job, const BuildSetting
     device_code_list_kernels(code, &built->object);
     if (!in_parallel) {
         device_code_plan(code, host);
+        if (code->is_needed && (built->needs_nvcc = plan_needs_nvcc(&code->plan))) return false;
         if (!start_device_build(built, settings, failure)) return false;
     }
     return finish(built, job, settings, failure);

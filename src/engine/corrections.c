@@ -99,6 +99,15 @@ static bool correct_item(const Diagnostic *error, JobCells *job, const Item *ite
     return bounds > 0;
 }
 
+// An older constant is none any more once a name in its value has been declared as a variable.
+static bool is_in_older_constant(const Diagnostic *error, const Unit *unit) {
+    vec_each (entry, &unit->entries)
+        if (entry->item->age != unit->age && form_guesses_constant(entry->item) &&
+            is_within(error->token, entry->item))
+            return true;
+    return false;
+}
+
 bool corrections_apply(const JobBuild *refused, JobCells *job, Strs *owned) {
     if (misfits_set_aside(refused, job)) return true;
     bool corrected = false;
@@ -106,8 +115,12 @@ bool corrections_apply(const JobBuild *refused, JobCells *job, Strs *owned) {
         if (!error->is_error) continue;
         if (error->causes & CAUSE_CONFLICT) corrected |= own_name(error, job, owned);
         if (job->kind != JOB_CELL || !error->token || error->from_device) continue;
+        const Unit *unit = &refused->plans[SIDE_HOST].unit;
+        bool blames_older = !corrected && is_in_older_constant(error, unit);
         vec_each (item, &job->code->sides[SIDE_HOST]->items)
-            if (is_within(error->token, *item)) corrected |= correct_item(error, job, *item);
+            if (is_within(error->token, *item) ||
+                (blames_older && unit_needs_older_constexpr(unit, *item)))
+                corrected |= correct_item(error, job, *item);
     }
     if (corrected) job_cells_find_declared(job);
     return corrected;

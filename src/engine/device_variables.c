@@ -84,7 +84,8 @@ static uint64_t hash_without_bodies(Item *item) {
     return hash;
 }
 
-uint64_t device_types_hash(const DeviceCode *code, Tokens tokens) {
+// A sum over the types and constants that the tokens reach.
+static uint64_t hash_reached(const DeviceCode *code, Tokens tokens, uint64_t (*hash)(Item *)) {
     Reach reach = {.notebook = code->job->notebook,
                    .side = SIDE_DEVICE,
                    .form = FORM_LAYOUT,
@@ -95,9 +96,13 @@ uint64_t device_types_hash(const DeviceCode *code, Tokens tokens) {
     reach_close(&reach);
     uint64_t sum = 0;
     vec_each (item, &reach.items)
-        if (!(*item)->is_forward) sum += hash_without_bodies(*item);
+        if (!(*item)->is_forward) sum += hash(*item);
     reach_free(&reach);
     return sum;
+}
+
+uint64_t device_types_hash(const DeviceCode *code, Tokens tokens) {
+    return hash_reached(code, tokens, hash_without_bodies);
 }
 
 static uint64_t hash_tokens(const DeviceCode *code, Tokens tokens, uint64_t hash) {
@@ -372,12 +377,29 @@ void device_variables_add_patches(DeviceCode *code, const LinkedPtx *linked, Run
     }
 }
 
-// Of all that decides a variable's initial value: macros, constants, and variables that it points
-// to.
+// Of a class's data members, with their defaults, and its constructors.
+static uint64_t hash_construction(Item *item) {
+    const Token *body = item->specifiers.class_body;
+    if (item->kind != ITEM_TYPE || !body || token_is(item->specifiers.class_key, "enum")) return 0;
+    uint64_t hash = 0;
+    for (Tokens rest = token_inside(body); rest.begin < rest.end;) {
+        ClassMember member = class_member_parse(rest);
+        rest.begin = member.tokens.end;
+        const Token *name = member.declarator.name;
+        if (member.is_function && !(name && str_equal(name->text, item->name))) continue;
+        for (const Token *at = member.tokens.begin; at < member.tokens.end; at++)
+            hash = str_hash(at->text, hash);
+    }
+    return hash;
+}
+
+// Of what decides a variable's first value: macros, constants, classes, and what it points to.
 static uint64_t initializer_hash(const DeviceCode *code, const Item *item) {
-    if (item->kind != ITEM_DEVICE_VARIABLE || !item->declarator.initializer) return 0;
+    if (item->kind != ITEM_DEVICE_VARIABLE) return 0;
+    uint64_t hash = hash_reached(code, item->tokens, hash_construction);
+    if (!item->declarator.initializer) return hash;
     Tokens value = {item->declarator.initializer, item->declarator.tokens.end};
-    uint64_t hash = hash_tokens(code, value, 0);
+    hash = hash_tokens(code, value, hash);
     for (const Token *at = value.begin; at < value.end; at++) {
         const Items *named = at->kind == TOKEN_WORD
                                  ? notebook_find(code->job->notebook, SIDE_DEVICE, at->text)
@@ -398,7 +420,7 @@ static void note_initializer(const DeviceCode *code, Item *item, LoadedDeviceCod
         bool differs = known->initializer != initializer_hash(code, item);
         if (differs && !known->is_noted)
             buf_printf(notes,
-                       "note: '%s' keeps its value, although its initialiser now gives another; "
+                       "note: '%s' keeps its value, although its initialiser has changed; "
                        "run its declaration again to start it afresh\n",
                        name.data);
         known->is_noted = differs;

@@ -211,6 +211,12 @@ const char *plan_needs_nvcc(const Plan *plan) {
     for (size_t i = 0; i < countof(lists); i++)
         vec_each (item, lists[i])
             if (!reason) reason = item_needs_nvcc(*item);
+    // NVRTC ignores it, and a template may have instances whose layouts are never compared.
+    vec_each (item, &plan->reach.items)
+        if (!reason && plan->unit.form == FORM_DEVICE &&
+            item_specifies(*item, SPECIFIES_TEMPLATE) &&
+            tokens_find((*item)->tokens, "no_unique_address"))
+            reason = "[[no_unique_address]] in a template";
     return !reason && plan->unit.made_anew.len ? "an extended lambda" : reason;
 }
 

@@ -32,7 +32,7 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     X(cudaMemcpyFromSymbol) X(cudaMemcpyFromSymbolAsync) X(cudaGetSymbolSize) \
     X(cudaGetSymbolAddress) X(cudaPointerGetAttributes) X(cudaFuncSetAttribute) \
     X(cudaFuncSetCacheConfig) X(cudaLaunchCooperativeKernel) X(cudaLaunchKernelExC) \
-    X(cudaGraphLaunch)
+    X(cudaGraphLaunch) X(cudaStreamIsCapturing)
 // clang-format on
 
 // clang-format off

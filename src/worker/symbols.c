@@ -43,11 +43,11 @@ typedef struct {
 typedef Vec(Alias) Aliases;
 
 static struct {
-    Map symbols;     // by id
-    Map aliases;     // by shadow
-    Aliases managed; // of the module being registered
-    Aliases copies;  // of the cell that runs
-    bool address_taken;
+    Map symbols;            // by id
+    Map aliases;            // by shadow
+    Aliases managed;        // of the module being registered
+    Aliases copies;         // of the cell that runs
+    bool has_unseen_writes; // to a __constant__: through its address, or by a graph
 } registry;
 
 #define KEY_OF(value) ((Str){(const char *)&(value), sizeof(value)})
@@ -193,7 +193,7 @@ cudaError_t symbols_connect(const RunRequest *request, const Module *module) {
 }
 
 void symbols_before_launch(cudaStream_t stream) {
-    if (!registry.address_taken) return;
+    if (!registry.has_unseen_writes) return;
     each_symbol (symbol)
         refresh_symbol(symbol, &stream);
 }
@@ -260,7 +260,11 @@ cudaError_t symbols_copy_to_async(const void *shadow, const void *from, size_t s
     shadow = home_shadow(shadow);
     cudaError_t error = runtime.cudaMemcpyToSymbolAsync(shadow, from, size, offset, kind, stream);
     Symbol *symbol = symbol_at(shadow);
-    return error || !symbol ? error : refresh_symbol(symbol, &stream);
+    if (error || !symbol) return error;
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (symbol->is_constant) runtime.cudaStreamIsCapturing(stream, &capture);
+    registry.has_unseen_writes |= capture != cudaStreamCaptureStatusNone;
+    return refresh_symbol(symbol, &stream);
 }
 
 cudaError_t symbols_copy_from(void *to, const void *shadow, size_t size, size_t offset,
@@ -276,7 +280,7 @@ cudaError_t symbols_copy_from_async(void *to, const void *shadow, size_t size, s
 cudaError_t symbols_address(void **address, const void *shadow) {
     shadow = home_shadow(shadow);
     const Symbol *symbol = symbol_at(shadow);
-    registry.address_taken |= symbol && symbol->is_constant;
+    registry.has_unseen_writes |= symbol && symbol->is_constant;
     return runtime.cudaGetSymbolAddress(address, shadow);
 }
 
