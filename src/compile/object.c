@@ -78,14 +78,24 @@ static void read_symbols(const Elf *elf, const Elf64_Shdr *stubs, ObjectFile *ob
     }
 }
 
+typedef struct {
+    const Elf64_Rela *items;
+    size_t len;
+} Relocations;
+
+// All but those for calls. The linker sorts them by symbol.
+static Relocations data_relocations(const Elf *elf) {
+    const Elf64_Shdr *section = find_section(elf, ".rela.dyn");
+    return (Relocations){(const Elf64_Rela *)(elf->bytes + section->sh_offset),
+                         section->sh_size / sizeof(Elf64_Rela)};
+}
+
 static void read_addressed(const Elf *elf, ObjectFile *object) {
-    const Elf64_Shdr *table = find_section(elf, ".dynsym"),
-                     *section = find_section(elf, ".rela.dyn");
+    const Elf64_Shdr *table = find_section(elf, ".dynsym");
     const Elf64_Sym *symbols = (const Elf64_Sym *)(elf->bytes + table->sh_offset);
-    const Elf64_Rela *relocations = (const Elf64_Rela *)(elf->bytes + section->sh_offset);
-    // The linker sorts them by symbol.
-    for (size_t i = 0, previous = 0; i < section->sh_size / sizeof *relocations; i++) {
-        size_t index = ELF64_R_SYM(relocations[i].r_info);
+    Relocations relocations = data_relocations(elf);
+    for (size_t i = 0, previous = 0; i < relocations.len; i++) {
+        size_t index = ELF64_R_SYM(relocations.items[i].r_info);
         const Elf64_Sym *symbol = &symbols[index];
         if (index != previous && symbol->st_shndx != SHN_UNDEF &&
             ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
@@ -108,6 +118,22 @@ bool object_read(ObjectFile *object, Str bytes) {
         entries[i].d_un.d_val = 0;
     }
     return object->stubs.len == stubs->sh_size / sizeof(StubRecord);
+}
+
+void object_allow_undefined_data(Str bytes) {
+    Elf elf;
+    if (!open_elf(&elf, bytes)) return;
+    Elf64_Sym *symbols = (Elf64_Sym *)(elf.bytes + find_section(&elf, ".dynsym")->sh_offset);
+    Relocations relocations = data_relocations(&elf);
+    // An address that is stored in a static would last, so that symbol must be there.
+    for (size_t i = 0; i < relocations.len;) {
+        size_t index = ELF64_R_SYM(relocations.items[i].r_info);
+        bool only_in_code = true;
+        for (; i < relocations.len && ELF64_R_SYM(relocations.items[i].r_info) == index; i++)
+            only_in_code &= ELF64_R_TYPE(relocations.items[i].r_info) == R_X86_64_GLOB_DAT;
+        if (only_in_code && symbols[index].st_shndx == SHN_UNDEF)
+            symbols[index].st_info = ELF64_ST_INFO(STB_WEAK, ELF64_ST_TYPE(symbols[index].st_info));
+    }
 }
 
 bool object_constant(const ObjectFile *object, Str name, void *value, size_t size) {

@@ -32,6 +32,9 @@ typedef struct {
 // Also hides the object's initialisers from the loader, which would run user code under its lock,
 // by writing to the bytes. False if the bytes are no such object.
 bool object_read(ObjectFile *object, Str bytes);
+// Lets the object be loaded although its code refers to data that nothing defines, by writing to
+// the bytes. That code must not be run.
+void object_allow_undefined_data(Str bytes);
 // Copies the value of a constant. False if the object has none of that name and size.
 bool object_constant(const ObjectFile *object, Str name, void *value, size_t size);
 // Whether the worker has all that the object lacks, although it was linked without libraries.

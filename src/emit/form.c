@@ -63,6 +63,8 @@ static void hide_members(Map *seen, const Item *type) {
     vec_each (member, &members)
         map_put(seen, member->name->text, member->name);
     vec_free(&members);
+    vec_each (name, &type->names)
+        if (token_is(type->specifiers.class_key, "enum")) map_put(seen, *name, name);
     for (const Token *at = type->tokens.begin; at < type->tokens.end; at++) {
         bool reaches_past = at < body || at > token_closer(body) || token_is(at + 1, "::") ||
                             token_among(at - 1, ":: struct class union enum");
@@ -109,6 +111,15 @@ bool form_guesses_constant(const Item *item) {
     return item->kind == ITEM_CONSTANT && item->is_lasting && item->is_top_level &&
            !item->is_member && !item_specifies(item, certain) &&
            item->declarator.full_name.begin == item->declarator.name;
+}
+
+bool item_runs_initializer(const Item *item) {
+    bool is_static = item->kind == ITEM_GLOBAL ||
+                     (item->kind == ITEM_CONSTANT && !item->is_top_level) ||
+                     (item->kind == ITEM_TYPE && tokens_find(item->tokens, "static") &&
+                      tokens_find(item->tokens, "inline"));
+    return is_static && item->age && !item->is_forward &&
+           !item_specifies(item, SPECIFIES_CONSTEXPR);
 }
 
 bool item_has_device_code(const Item *item) {

@@ -18,6 +18,8 @@ const char *item_needs_nvcc(const Item *item);
 bool form_guesses_constant(const Item *item);
 // Whether a variable's type depends on its initialiser.
 bool item_type_is_deduced(const Item *item);
+// Whether it may have a static that is initialised when its object is loaded.
+bool item_runs_initializer(const Item *item);
 
 // The functions below return tokens that live as long as the item.
 

@@ -117,6 +117,13 @@ bool lambda_is_stateless(Tokens expression) {
            lambda.captures.end == first + token_is(first, "&");
 }
 
+bool lambda_leaves_uncaptured(Tokens expression, Str variable) {
+    Lambda lambda;
+    return read_lambda(expression.begin, expression.end, &lambda) &&
+           lambda.whole.end == expression.end && !token_is(lambda.captures.begin, "=") &&
+           !has_word(lambda.captures, variable);
+}
+
 const Token *lambda_skip(const Token *at, const Token *end) {
     Lambda lambda;
     return read_lambda(at, end, &lambda) ? lambda.whole.end : at;

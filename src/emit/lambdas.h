@@ -8,5 +8,8 @@
 Tokens lambdas_let_capture(Tokens code, const Map *variables, Arena *arena);
 // Whether the tokens are one lambda that holds nothing: `[]` or `[&]`, and its body.
 bool lambda_is_stateless(Tokens expression);
+// Whether the tokens are one lambda that uses the variable as a function would, without capturing
+// it.
+bool lambda_leaves_uncaptured(Tokens expression, Str variable);
 // The token after the lambda that begins at `at`, or `at` if none does.
 const Token *lambda_skip(const Token *at, const Token *end);

@@ -2,6 +2,7 @@ emit_sources = files(
   'constants.c',
   'device_form.c',
   'emit.c',
+  'externs.c',
   'form.c',
   'headers.c',
   'host_form.c',

@@ -1,5 +1,6 @@
 #include "emit/unit.h"
 
+#include "emit/externs.h"
 #include "emit/own_names.h"
 #include "emit/routines.h"
 #include "emit/shared_memory.h"
@@ -92,7 +93,7 @@ static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry, bo
         tokens = as_constexpr(unit, tokens);
     const char *literal = item->kind == ITEM_CONSTANT ? map_get(&unit->folded, item->key) : NULL;
     if (literal) tokens = with_value(unit, item, tokens, literal);
-    tokens = shared_memory_untype(unit, item, tokens);
+    tokens = externs_adapt(unit, item, shared_memory_untype(unit, item, tokens));
     Claim claim = own_names_claim(unit, item);
     if (item->pack) text_add_lines(text, "#pragma pack(push, %u)", item->pack);
     size_t depth = open_scope(text, item->scope);

@@ -50,11 +50,21 @@ void variable_collect_uses(Strs *uses, const Item *declaration, bool with_initia
     form_collect_uses(uses, (Tokens){declarator->full_name.end, end}, NULL);
 }
 
+// What follows the = of an `auto` variable, or nothing.
+static Tokens deduced_value(const Item *declaration) {
+    const Token *initializer = declaration->declarator.initializer,
+                *end = declaration->declarator.tokens.end;
+    bool has_one =
+        item_specifies(declaration, SPECIFIES_AUTO) && initializer && token_is(initializer, "=");
+    return (Tokens){has_one ? initializer + 1 : end, end};
+}
+
 bool variable_is_stateless(const Item *declaration) {
-    const Token *initializer = declaration->declarator.initializer;
-    return item_specifies(declaration, SPECIFIES_AUTO) && initializer &&
-           token_is(initializer, "=") &&
-           lambda_is_stateless((Tokens){initializer + 1, declaration->declarator.tokens.end});
+    return lambda_is_stateless(deduced_value(declaration));
+}
+
+bool variable_leaves_uncaptured(const Item *declaration, Str other) {
+    return lambda_leaves_uncaptured(deduced_value(declaration), other);
 }
 
 // `auto &[key, value] = *at` names parts of another object, so it is kept as references are.

@@ -21,5 +21,7 @@ void variables_write_step(TokenVec *out, const Unit *unit, Item *declaration, co
 void variable_collect_uses(Strs *uses, const Item *declaration, bool with_initializer);
 // Whether it declares a lambda that holds nothing.
 bool variable_is_stateless(const Item *declaration);
+// Whether it declares a lambda that does not capture the other variable.
+bool variable_leaves_uncaptured(const Item *declaration, Str other);
 // Whether the declaration uses what its name meant before it, as `int n = n + 1` does.
 bool variable_reads_older(const Item *declaration);

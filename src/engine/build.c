@@ -70,6 +70,12 @@ static bool runs_nothing(const JobBuild *built) {
     return !unit->is_program && !unit->run.steps.len;
 }
 
+static bool initializes_statics(const Unit *unit) {
+    vec_each (entry, &unit->entries)
+        if (entry->item->age == unit->age && item_runs_initializer(entry->item)) return true;
+    return false;
+}
+
 static bool describe_device_code(JobBuild *built, const BuildSettings *settings, Failure *failure) {
     DeviceCode *code = &built->device_code;
     RunRequest *request = &built->request;
@@ -133,6 +139,9 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
     RunRequest *request = &built->request;
     request->is_program = job->kind == JOB_PROGRAM;
     request->binds_lazily = runs_nothing(built);
+    // A variable that is only declared so far may be defined in the next cell.
+    if (runs_nothing(built) && !initializes_statics(&built->plans[SIDE_HOST].unit))
+        object_allow_undefined_data(built->host.output.binary);
     request->initializer_bytes = built->object.initializer_bytes;
     return (runs_nothing(built) || libraries_find(&built->object, settings, &built->arena,
                                                   &request->libraries, failure)) &&

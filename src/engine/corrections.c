@@ -24,13 +24,17 @@ static Str word_at(const Token *token) {
     return word;
 }
 
+static bool is_using_declaration(const Item *item) {
+    return item->coexists && token_is(item->tokens.begin, "using");
+}
+
 static bool is_global(const Notebook *notebook, const JobCells *job, Str name) {
     if (map_get(&job->declared, name) || notebook_variable(notebook, name)) return true;
     const Items *items = notebook_find(notebook, SIDE_HOST, name);
     for (size_t i = 0; items && i < items->len; i++) {
         const Item *item = items->items[i];
         if (item->is_lasting && !item_path(item).len && !item->is_member && !item->is_forward &&
-            !item->is_nameless && item->kind != ITEM_DIRECTIVE)
+            !item->is_nameless && item->kind != ITEM_DIRECTIVE && !is_using_declaration(item))
             return true;
     }
     return false;

@@ -99,12 +99,14 @@ static bool leads_to(const Plan *plan, Str name, Str target, Map *seen) {
 
 static const VariableView *view_of(Plan *plan, const NotebookVariable *variable);
 
-// A lambda that holds nothing is like a function, and sees the latest variable of each name.
+// Like a function, a lambda sees the latest variable of each name that it does not capture.
 static const VariableView *view_of_input(Plan *plan, const NotebookVariable *user,
                                          const NotebookVariable *input) {
     const NotebookVariable *latest = usable_variable(plan, input->name);
     bool is_redeclared = latest != input || map_get(&plan->job->declared, input->name);
-    if (is_redeclared && user->is_stateless) {
+    const Item *declaration = variable_declaration(notebook_of(plan), user);
+    if (is_redeclared && declaration && !user->is_made_anew &&
+        variable_leaves_uncaptured(declaration, input->name)) {
         Map seen = {0};
         const VariableView *view = leads_to(plan, input->name, user->name, &seen)
                                        ? NULL

@@ -218,7 +218,9 @@ static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *
     bool is_current = has_same_type && !stale_code.len;
     if (is_same_run && !is_current && !symbol->is_read_only)
         note_drop(&changes->notes, found, stale_code);
-    if (!is_current) {
+    if (is_current) {
+        shape_complete(&record->shape, &record->held, notebook, buf_str(&types));
+    } else {
         record = alloc_zeroed(sizeof *record);
         *record = (StaticRecord){str_copy(found->key), run, symbol->size,
                                  shape_take(notebook, buf_str(&types)),

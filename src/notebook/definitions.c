@@ -87,6 +87,8 @@ static void add_item(Definitions *table, Item *item) {
         for (size_t i = 0; i < list->len && list->items[i]->age < item->age;) {
             const Item *old = list->items[i];
             if (replaces(item, old)) {
+                if (item_first_age(old) < item_first_age(item))
+                    item->replaces_since = item_first_age(old);
                 remove_item(table, old);
                 vec_push(&table->replacements, (Replacement){old, item});
             } else {

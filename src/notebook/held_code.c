@@ -49,6 +49,10 @@ static uint64_t take_class(Walk *walk, const Item *item) {
     for (Tokens rest = token_inside(body); rest.begin < rest.end;) {
         ClassMember member = class_member_parse(rest);
         rest.begin = member.tokens.end;
+        // It counts through its definition, if code uses it.
+        if (!member.is_function && (member.specifiers.specifies & SPECIFIES_STATIC) &&
+            !tokens_find(member.tokens, "inline = {"))
+            continue;
         if (!member.is_function)
             hash = take(walk, member.tokens, &as_type, hash);
         else if (function_is_virtual(&member.specifiers, &member.declarator) ||
@@ -68,6 +72,9 @@ static uint64_t take_item(Walk *walk, const Item *item) {
     if (is_class(item)) return take_class(walk, item);
     if (item->is_forward || item->kind == ITEM_DIRECTIVE) return 0;
     if (item->kind == ITEM_FUNCTION && !is_called(walk, item->declarator.name)) return 0;
+    if (item->kind == ITEM_GLOBAL && item->is_member &&
+        !map_get(&walk->words, item->declarator.name->text))
+        return 0;
     // A static that is declared again is a new object, of which old code knows nothing.
     bool has_storage = item->kind == ITEM_GLOBAL || item->kind == ITEM_DEVICE_VARIABLE;
     return take(walk, item->tokens, item->kind == ITEM_TYPE ? &as_type : &as_code,

@@ -4,20 +4,7 @@
 #include "notebook/lifetimes.h"
 
 #include "emit/tokens.h"
-
-static bool names_user_class(const Notebook *notebook, Str type) {
-    Arena arena = {0};
-    Tokens words = tokens_from_text(type, &arena);
-    bool found = false;
-    for (const Token *at = words.begin; !found && at < words.end; at++) {
-        const Items *items =
-            at->kind == TOKEN_WORD ? notebook_find(notebook, SIDE_HOST, at->text) : NULL;
-        found = items && items->items[0]->specifiers.class_key &&
-                !token_is(items->items[0]->specifiers.class_key, "enum");
-    }
-    arena_free(&arena);
-    return found;
-}
+#include "notebook/reach.h"
 
 // Whether a value of this type is likely to refer to memory that it does not own.
 static bool is_handle(Str type) {
@@ -25,9 +12,41 @@ static bool is_handle(Str type) {
                             "* & lambda function< iterator span view reference_wrapper __nv_");
 }
 
+static bool is_handle_or_owner(Str type) {
+    return is_handle(type) || str_contains_any(type, "_ptr _lock lock_");
+}
+
+// Nothing is known of another library's types, or of a handle such as cudaStream_t.
+static bool may_hide_pointer(const Token *word) {
+    return (token_is(word, "::") && !token_is(word - 1, "std")) ||
+           token_among(word, "decltype any thread future") ||
+           (str_ends(word->text, "_t") && !str_contains_any(word->text, "int size"));
+}
+
 static bool can_point(const Notebook *notebook, Str type) {
-    return is_handle(type) || str_contains_any(type, "_ptr _lock lock_") ||
-           names_user_class(notebook, type);
+    if (is_handle_or_owner(type)) return true;
+    Reach reach = {.notebook = notebook, .form = FORM_LAYOUT, .skips_unnamed = true};
+    reach_add_text(&reach, type);
+    reach_close(&reach);
+    bool found = false;
+    vec_each (item, &reach.items) {
+        Tokens layout = item_form(*item, FORM_LAYOUT)->tokens;
+        for (const Token *at = layout.begin; !found && at < layout.end; at++)
+            found = at->kind != TOKEN_LITERAL && (is_handle_or_owner(at->text) ||
+                                                  token_is(at, "function") || may_hide_pointer(at));
+    }
+    reach_free(&reach);
+    return found;
+}
+
+// `auto q = p` takes what p points to, but not p's own address. A weak_ptr holds on to nothing.
+static bool only_copies(const NotebookVariable *variable, const NotebookVariable *input,
+                        const Token *mention) {
+    if (str_starts(variable->type, "std::weak_ptr<") && !str_contains_any(variable->type, "* &"))
+        return true;
+    return str_starts(variable->type, "std::shared_ptr<") && str_ends(variable->type, ">") &&
+           str_equal(variable->type, input->type) && token_is(mention - 1, "=") &&
+           token_is(mention + 1, ";");
 }
 
 static void keep_alive(NotebookVariable *variable, uint64_t generation) {
@@ -42,7 +61,7 @@ static void point_into_mentioned(const Notebook *notebook, NotebookVariable *var
         const NotebookVariable *input =
             token_is_unqualified(at) ? notebook_variable(notebook, at->text) : NULL;
         if (!input || input == variable || input->state != VARIABLE_LIVE) continue;
-        keep_alive(variable, input->generation);
+        if (!only_copies(variable, input, at)) keep_alive(variable, input->generation);
         // Or `Grid grid = step(grid)` would keep every grid that there has been.
         if (str_equal(input->name, variable->name) && !is_handle(variable->type)) continue;
         vec_each (target, &input->points_into)

@@ -9,8 +9,8 @@ typedef Vec(Node *) Nodes;
 struct Node {
     Item *item;
     Nodes needs;
-    const Node *follows; // the static that its cell initialises before it, or NULL
-    size_t met;          // of `needs`, from the front
+    Nodes follows; // what should come before it, although it does not need that
+    size_t met;    // of `needs`, from the front
     bool declared, written;
 };
 
@@ -34,7 +34,25 @@ static void file_under(Graph *graph, Str name, Node *node) {
     vec_push(list, node);
 }
 
-static void add_needs(const Graph *graph, const Node *node, Str name, Nodes *needs) {
+// Whether `function` only joined the overloads that `user` was written for. As in a program, the
+// user does not see it. It does if it came with a new version of one of those.
+static bool is_later_overload(const Nodes *named, const Item *function, const Item *user) {
+    if (function->kind != ITEM_FUNCTION || !user->age || item_first_age(function) <= user->age ||
+        item_specifies(function, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION))
+        return false;
+    bool had_another = false;
+    vec_each (each, named) {
+        const Item *other = (*each)->item;
+        if (other->kind != ITEM_FUNCTION || item_first_age(other) > user->age ||
+            !str_equal(item_path(other), item_path(function)))
+            continue;
+        if (str_equal(other->key, function->key) || other->age == function->age) return false;
+        had_another = true;
+    }
+    return had_another;
+}
+
+static void add_needs(const Graph *graph, Node *node, Str name, Nodes *needs) {
     const Nodes *named = map_get(&graph->by_name, name);
     const Item *item = node->item;
     for (size_t i = 0; named && i < named->len; i++) {
@@ -48,7 +66,11 @@ static void add_needs(const Graph *graph, const Node *node, Str name, Nodes *nee
         bool declares_it =
             item->is_forward && str_equal(other->name, item->name) &&
             !item_specifies(item, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION);
-        if (!below && !extends_it && !declares_it) vec_push(needs, named->items[i]);
+        if (below || extends_it || declares_it) continue;
+        if (is_later_overload(named, other, item))
+            vec_push(&named->items[i]->follows, node);
+        else
+            vec_push(needs, named->items[i]);
     }
 }
 
@@ -89,20 +111,11 @@ static void connect(Graph *graph) {
     }
 }
 
-static bool runs_initializer(const Item *item) {
-    bool is_static = item->kind == ITEM_GLOBAL ||
-                     (item->kind == ITEM_CONSTANT && !item->is_top_level) ||
-                     (item->kind == ITEM_TYPE && tokens_find(item->tokens, "static") &&
-                      tokens_find(item->tokens, "inline"));
-    return is_static && item->age && !item->is_forward &&
-           !item_specifies(item, SPECIFIES_CONSTEXPR);
-}
-
 static void chain_statics(Graph *graph) {
-    const Node *previous = NULL;
+    Node *previous = NULL;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        if (!runs_initializer(node->item)) continue;
-        if (previous && previous->item->age == node->item->age) node->follows = previous;
+        if (!item_runs_initializer(node->item)) continue;
+        if (previous && previous->item->age == node->item->age) vec_push(&node->follows, previous);
         previous = node;
     }
 }
@@ -113,13 +126,19 @@ static void write_node(Graph *graph, Node *node, EntryKind kind) {
     node->written = kind == ENTRY_DEFINITION;
 }
 
-static bool write_ready(Graph *graph, bool keeps_statics_in_order) {
+static bool is_next(const Node *node) {
+    vec_each (earlier, &node->follows)
+        if (!(*earlier)->written) return false;
+    return true;
+}
+
+static bool write_ready(Graph *graph, bool keeps_order) {
     bool progress = false;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         while (node->met < node->needs.len && node->needs.items[node->met]->declared)
             node->met++;
         if (node->written || node->met < node->needs.len) continue;
-        if (keeps_statics_in_order && node->follows && !node->follows->written) continue;
+        if (keeps_order && !is_next(node)) continue;
         write_node(graph, node, ENTRY_DEFINITION);
         progress = true;
     }
@@ -198,8 +217,10 @@ void reach_order(const Reach *reach, Unit *unit) {
     while (write_ready(&graph, true) || write_prototypes(&graph) || write_ready(&graph, false) ||
            write_safest(&graph)) {
     }
-    for (size_t i = 0; i < graph.count; i++)
+    for (size_t i = 0; i < graph.count; i++) {
         vec_free(&graph.nodes[i].needs);
+        vec_free(&graph.nodes[i].follows);
+    }
     for (size_t i = 0; i < graph.by_name.cap; i++) {
         Nodes *list = graph.by_name.slots[i].value;
         if (list) vec_free(list);

@@ -3,7 +3,14 @@
 #include "notebook/reach.h"
 
 static uint64_t name_of(const Item *item) {
-    return str_hash(item->name, str_hash(item_path(item), 0));
+    return str_hash(item->name, str_hash(item_path(item), item->is_forward));
+}
+
+static bool is_incomplete_class(const Reach *reach, const Item *item) {
+    if (item->kind != ITEM_TYPE || !item->is_forward) return false;
+    vec_each (other, &reach->items)
+        if (!(*other)->is_forward && str_equal((*other)->key, item->key)) return false;
+    return true;
 }
 
 static bool was_reached(const void *context, const Item *item) {
@@ -20,8 +27,10 @@ static uint64_t hash_layouts(Reach *reach, Str types) {
 Shape shape_take(const Notebook *notebook, Str types) {
     Reach reach = {.notebook = notebook, .form = FORM_LAYOUT, .skips_unnamed = true};
     Shape shape = {.hash = hash_layouts(&reach, types)};
-    vec_each (item, &reach.items)
+    vec_each (item, &reach.items) {
         vec_push(&shape.names, name_of(*item));
+        shape.is_incomplete |= is_incomplete_class(&reach, *item);
+    }
     reach_free(&reach);
     return shape;
 }
@@ -35,6 +44,16 @@ bool shape_holds(const Shape *shape, const Notebook *notebook, Str types) {
     bool holds = shape->hash == hash_layouts(&reach, types);
     reach_free(&reach);
     return holds;
+}
+
+void shape_complete(Shape *shape, HeldCode *held, const Notebook *notebook, Str types) {
+    if (!shape->is_incomplete) return;
+    shape_free(shape);
+    *shape = shape_take(notebook, types);
+    HeldCode older = *held;
+    *held = held_code_for(notebook, types);
+    held_code_copy(held, notebook, &older);
+    held_code_free(&older);
 }
 
 void shape_free(Shape *shape) {

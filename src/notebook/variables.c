@@ -199,11 +199,22 @@ void variable_explain_drop(Buf *out, const Notebook *notebook, const NotebookVar
     Str stale = variable->state == VARIABLE_LIVE ? held_code_find_stale(&variable->held, notebook)
                                                  : variable->stale_code;
     buf_printf(out, "'%s' was dropped, as ", variable->name.data);
-    if (stale.len && (!declaration || keeps_shape(notebook, variable, declaration)))
+    // A function that a virtual one calls counts towards the shape, but to the user it is no type.
+    const Items *named = stale.len ? notebook_find(notebook, SIDE_HOST, stale) : NULL;
+    bool is_function =
+        named && named->items[0]->kind == ITEM_FUNCTION && !named->items[0]->is_member;
+    if (stale.len && (is_function || !declaration || keeps_shape(notebook, variable, declaration)))
         held_code_describe_stale(out, stale);
     else
         buf_puts(out, "its type has changed");
     buf_printf(out, "; run %s again", variable->cell_name.data);
+}
+
+static void complete_shape(const Notebook *notebook, NotebookVariable *variable) {
+    Buf types = {0};
+    write_types(&types, variable, variable_declaration(notebook, variable));
+    shape_complete(&variable->shape, &variable->held, notebook, buf_str(&types));
+    buf_free(&types);
 }
 
 void variables_drop_changed(Notebook *notebook, Buf *notes) {
@@ -213,7 +224,10 @@ void variables_drop_changed(Notebook *notebook, Buf *notes) {
         NotebookVariable *variable = notebook->variables.slots[i].value;
         if (!variable || variable->state != VARIABLE_LIVE) continue;
         bool replaced = !notebook_variable(notebook, variable->name);
-        if (!replaced && variable_is_usable(notebook, variable)) continue;
+        if (!replaced && variable_is_usable(notebook, variable)) {
+            complete_shape(notebook, variable);
+            continue;
+        }
         if (!replaced) {
             buf_puts(notes, "note: ");
             variable_explain_drop(notes, notebook, variable);

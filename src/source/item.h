@@ -69,16 +69,17 @@ typedef struct Item {
     unsigned pack;            // #pragma pack, or 0
 
     // For whoever keeps items from several cells.
-    bool is_lasting;   // it is a notebook cell's, and not a program's
-    bool is_top_level; // written in the cell itself, outside any namespace
-    unsigned age;      // larger in a later cell
-    unsigned position; // in its cell
-    const char *flaw;  // why its cell can no longer be read, or NULL
-    Str editor_id;     // of its cell; may be empty
-    unsigned run;      // of its cell
-    unsigned place;    // of its cell
-    bool is_revocable; // an edit may undo it, and what it replaced then comes back
-    bool is_rekeyed;   // an alias in its signature has changed since it ran
+    bool is_lasting;         // it is a notebook cell's, and not a program's
+    bool is_top_level;       // written in the cell itself, outside any namespace
+    unsigned age;            // larger in a later cell
+    unsigned replaces_since; // the age of the first definition that it stands for, or 0
+    unsigned position;       // in its cell
+    const char *flaw;        // why its cell can no longer be read, or NULL
+    Str editor_id;           // of its cell; may be empty
+    unsigned run;            // of its cell
+    unsigned place;          // of its cell
+    bool is_revocable;       // an edit may undo it, and what it replaced then comes back
+    bool is_rekeyed;         // an alias in its signature has changed since it ran
 
     Arena *arena; // holds it and its forms
     Form forms[FORM_COUNT];
@@ -112,6 +113,11 @@ static inline bool item_specifies(const Item *item, unsigned any_of) {
 
 static inline bool item_is_kernel(const Item *item) {
     return item->kind == ITEM_FUNCTION && item_specifies(item, SPECIFIES_GLOBAL);
+}
+
+// The age of the cell in which it, or what it redefines, first appeared.
+static inline unsigned item_first_age(const Item *item) {
+    return item->replaces_since ? item->replaces_since : item->age;
 }
 
 static inline Str item_path(const Item *item) {
