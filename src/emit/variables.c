@@ -101,7 +101,7 @@ static void write_static(TokenVec *out, const Unit *unit, Item *declaration, con
     const Token *first = skip_attributes(declaration->tokens.begin);
     bool is_named = false;
     for (const Token *at = form.begin; at < form.end; at++) {
-        if (token_is_copy_of(at, first)) ADD(&tokens, unit, at, "static");
+        if (token_is_copy_of(at, first)) ADD(&tokens, unit, at, "static __attribute__((unused))");
         if (!is_named && token_among(at, STORAGE_WORDS)) continue;
         vec_push(&tokens, *at);
         if (is_named && reads_older && means_older(declaration, at)) vec_last(&tokens).text = older;

@@ -115,8 +115,10 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
     if (!device_build_finish(settings->compiler, &built->device, settings->frontend, failure))
         return false;
     Build *device = &built->device;
-    if (device->started && !device->output.succeeded && runs_nothing(built) &&
-        awaits_definitions(device, job)) {
+    built->awaits_definitions =
+        device->started && !device->output.succeeded && awaits_definitions(device, job);
+    if (built->awaits_definitions && runs_nothing(built)) {
+        built->awaits_definitions = false;
         build_free(settings->compiler, device);
         device_code_free(&built->device_code);
     }
@@ -125,6 +127,7 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
     const Build *refuser = built->host.output.succeeded ? device : &built->host;
     if (refuser->started && !refuser->output.succeeded) {
         const Diagnostic *first = diagnostics_first_error(&built->diagnostics);
+        built->awaits_definitions &= refuser == device;
         if (first && !runs_nothing(built) && split_lacks_variable(job, first))
             return token_fail(
                 failure, first->token,
@@ -228,7 +231,9 @@ static bool build_by_route(JobBuild *built, const Attempt *attempt, const char *
         snprintf(built->nvcc_reason, sizeof built->nvcc_reason, "%s", nvcc_reason);
         ok = *nvcc_reason ? build_with_nvcc(built, attempt->job, attempt->settings, failure)
                           : build_split(built, attempt->job, attempt->settings, failure);
-    } while (!ok && !failure->kind && corrections_apply(built, attempt->job, &owned));
+    } while (!ok && !failure->kind &&
+             (corrections_apply(built, attempt->job, &owned) ||
+              (built->awaits_definitions && job_cells_leave_out_unused(attempt->job))));
     if (!ok) corrections_disown(attempt->job, &owned);
     vec_free(&owned);
     if (!ok || attempt->job->kind != JOB_CELL) return ok;

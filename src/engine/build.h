@@ -22,6 +22,7 @@ typedef struct {
     Diagnostics diagnostics;
     Arena arena;
     bool is_compiled;                  // every compiler has accepted it
+    bool awaits_definitions;           // device code lacks only what is declared so far
     const uint32_t *instances_on_host; // see split_ask_layouts
     const char *needs_nvcc;            // what planning found that only nvcc can compile, or NULL
     char nvcc_reason[256];             // why nvcc built it, or empty

@@ -155,6 +155,12 @@ static void run_built(Run *run) {
     Engine *engine = run->engine;
     tell(run, &run->built.statics.notes);
     execute(run, &engine->worker);
+    if (run->ending.failure == FAILURE_LINK && !run->ending.is_loaded &&
+        job_cells_leave_out_unused(&run->cells)) {
+        failure_clear(run->execution->failure);
+        if (!compile(run, &engine->loaded)) return;
+        execute(run, &engine->worker);
+    }
     Buf notes = {0};
     if (run->ending.is_loaded) {
         statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);

@@ -128,6 +128,13 @@ bool job_cells_read(JobCells *cells, const Job *job, Notebook *notebook, Str new
     return true;
 }
 
+bool job_cells_leave_out_unused(JobCells *cells) {
+    if (cells->kind != JOB_CELL || cells->builds_only_used) return false;
+    vec_each (item, &cells->code->sides[SIDE_HOST]->items)
+        cells->builds_only_used |= (*item)->kind == ITEM_FUNCTION;
+    return cells->builds_only_used;
+}
+
 void job_cells_free(JobCells *cells) {
     if (cells->kind == JOB_PROGRAM) {
         notebook_free(cells->notebook);

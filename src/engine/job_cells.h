@@ -17,6 +17,7 @@ typedef struct {
     Cells values;
     size_t lasting; // how many of the cells on trial are to stay once the code has run
     bool repeated;
+    bool builds_only_used; // see job_cells_leave_out_unused
     unsigned stage_begin,
         stage_end; // positions in the code (engine/stages.h); both 0 for all of it
     Map declared;  // the names of the variables that the code will make, to their last declaration
@@ -34,4 +35,7 @@ bool job_cells_read(JobCells *cells, const Job *job, Notebook *notebook, Str new
                     const BuildSettings *settings, const Execution *execution);
 // Brings `declared` up to date, after an item has turned out to be a variable.
 void job_cells_find_declared(JobCells *cells);
+// A function may call one that a later cell will define. Once the cell is known to compile, this
+// leaves out the functions that its statements do not reach. False if that could not help.
+bool job_cells_leave_out_unused(JobCells *cells);
 void job_cells_free(JobCells *cells);

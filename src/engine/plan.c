@@ -11,6 +11,10 @@ static const Items *own_items(const JobCells *job, Side side) {
     return &job->code->sides[side]->items;
 }
 
+static bool is_built(const JobCells *job, const Item *own) {
+    return job_cells_stage_has(job, own) && !(job->builds_only_used && own->kind == ITEM_FUNCTION);
+}
+
 // `declared` holds the names that earlier steps declared, and gets this one's.
 static void add_step(Plan *plan, Routine *routine, Item *step, Map *declared) {
     const Form *form = item_form(step, plan->unit.form);
@@ -83,7 +87,7 @@ void plan_device(Plan *plan, const JobCells *job) {
 void plan_add_own_device_code(Plan *plan) {
     vec_each (own, own_items(plan->job, SIDE_DEVICE)) {
         Item *item = *own;
-        if (!job_cells_stage_has(plan->job, item)) continue;
+        if (!is_built(plan->job, item)) continue;
         // A header's device functions are many, and are checked only when they are used.
         bool in_cell = item->tokens.begin->source == plan->unit.cell;
         if (item_has_device_code(item) && !item->is_forward &&
@@ -136,7 +140,7 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrLis
     Map declared = {0};
     vec_each (own, own_items(job, side)) {
         Item *item = *own;
-        if (!job_cells_stage_has(job, item)) continue;
+        if (!is_built(job, item)) continue;
         bool is_root = item->kind == ITEM_INCLUDE
                            ? unit->is_program && (form == FORM_WHOLE ||
                                                   headers_are_for_host(item->tokens.begin->text))

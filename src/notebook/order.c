@@ -145,6 +145,12 @@ static bool write_ready(Graph *graph, bool keeps_order) {
     return progress;
 }
 
+static bool specializes(const Item *function, const Item *other) {
+    return item_specifies(function, SPECIFIES_SPECIALIZATION) &&
+           str_equal(function->name, other->name) &&
+           !item_specifies(other, SPECIFIES_SPECIALIZATION);
+}
+
 static bool can_declare(const Graph *graph, Node *node) {
     Item *item = node->item;
     if (node->declared || !item->declarator.body || item->is_member ||
@@ -157,7 +163,8 @@ static bool can_declare(const Graph *graph, Node *node) {
         add_needs(graph, node, *word, &needs);
     bool ready = true;
     vec_each (need, &needs)
-        ready &= (*need)->declared || (*need)->item->kind == ITEM_FUNCTION;
+        ready &= (*need)->declared ||
+                 ((*need)->item->kind == ITEM_FUNCTION && !specializes(item, (*need)->item));
     vec_free(&words);
     vec_free(&needs);
     return ready;
