@@ -101,7 +101,7 @@ static void write_static(TokenVec *out, const Unit *unit, Item *declaration, con
     const Token *first = skip_attributes(declaration->tokens.begin);
     bool is_named = false;
     for (const Token *at = form.begin; at < form.end; at++) {
-        if (token_is_copy_of(at, first)) ADD(&tokens, unit, at, "static __attribute__((unused))");
+        if (token_is_copy_of(at, first)) ADD(&tokens, unit, at, "static");
         if (!is_named && token_among(at, STORAGE_WORDS)) continue;
         vec_push(&tokens, *at);
         if (is_named && reads_older && means_older(declaration, at)) vec_last(&tokens).text = older;
@@ -272,8 +272,9 @@ static bool can_be_extern(const VariableView *variable) {
 // C++ has no extern variable of a lambda's type. A structured binding names one as well, and unlike
 // a reference it leaves decltype right.
 static void write_symbol(TokenVec *out, const Unit *unit, const VariableView *variable) {
-    const char *label =
-        arena_printf(unit->arena, "asm(\"%s\") __attribute__((weak))", variable->symbol.data).data;
+    const char *label = arena_printf(unit->arena, "asm(\"%s\") __attribute__((weak, unused))",
+                                     variable->symbol.data)
+                            .data;
     if (!can_be_extern(variable)) {
         const char *holder = write_holder(out, unit, variable);
         ADD(out, unit, NULL,
