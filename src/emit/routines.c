@@ -100,11 +100,8 @@ static void write_lasting_variable(Writer *writer, const Routine *routine, Item 
         is_used_elsewhere |= shared->step == variable;
     if (is_used_elsewhere) open_block(writer, "[&]() __attribute__((noipa)) {", "}();");
     // To the optimiser the static and the symbol are two objects, so only one may be in use.
-    vec_each (shared, &routine->shared) {
-        if (shared->step != variable) continue;
-        variables_write_use(&writer->out, unit, shared->view);
-        ADD(writer, "(void)%.*s;", STR_ARG(shared->view->name));
-    }
+    vec_each (shared, &routine->shared)
+        if (shared->step == variable) variables_write_use(&writer->out, unit, shared->view);
 }
 
 static void write_routine(const Unit *unit, Text *text, const Routine *routine, const char *head) {

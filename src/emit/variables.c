@@ -191,7 +191,8 @@ void variables_write_use(TokenVec *out, const Unit *unit, const VariableView *va
                               arena_printf(unit->arena, "%s::%s", variable->home.data, name.data),
                               variable->run_time_bounds);
     else
-        ADD(out, unit, NULL, "using %s::%s;", variable->home.data, name.data);
+        ADD(out, unit, NULL, "using %1$s::%2$s; (void)noexcept(%2$s);", variable->home.data,
+            name.data);
 }
 
 // The declaration again, among the variables that it saw. It leaves a block open.
@@ -314,6 +315,6 @@ Tokens variables_write_global(const Unit *unit, const VariableView *variable) {
             "extern decltype(%1$s::%2$s.elements) const %2$s asm(\"%3$s\") __attribute__((weak));",
             variable->home.data, name.data, variable->symbol.data);
     else if (!variable->run_time_bounds)
-        variables_write_use(&out, unit, variable);
+        ADD(&out, unit, NULL, "using %s::%s;", variable->home.data, name.data);
     return tokens_freeze(&out, unit->arena);
 }

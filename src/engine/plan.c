@@ -30,6 +30,7 @@ static void add_step(Plan *plan, Routine *routine, Item *step, Map *declared) {
             token_is_global_name(at) ? plan_global_variable(&plan->reach, at->text) : NULL;
         if (global) reach_add_item(&plan->reach, global);
     }
+    plan_lambda_variables(plan, step, declared);
     vec_each (name, &step->names)
         map_put(declared, *name, step);
     if (routine) vec_push(&routine->steps, step);

@@ -8,6 +8,7 @@
 // each other costs one entry for each.
 #include "engine/plan_variables.h"
 
+#include "emit/lambdas.h"
 #include "emit/tokens.h"
 #include "emit/variables.h"
 #include "notebook/lifetimes.h"
@@ -205,6 +206,28 @@ Item *plan_global_variable(Reach *reach, Str name) {
     vec_push(&entry->forms[plan->unit.form].uses, view->home);
     map_put(&plan->unit.variables_in_definitions, name, entry);
     return entry;
+}
+
+// What follows a shared step runs in a function of its own, which no goto can leave.
+static bool has_goto(const Plan *plan) {
+    vec_each (item, &plan->job->code->sides[SIDE_HOST]->items)
+        if ((*item)->kind == ITEM_STATEMENT && tokens_find((*item)->tokens, "goto")) return true;
+    return false;
+}
+
+void plan_lambda_variables(Plan *plan, const Item *step, const Map *declared) {
+    if (plan->unit.form != FORM_HOST || !declared->used) return;
+    for (const Token *at = step->tokens.begin; at < step->tokens.end; at++) {
+        Tokens lambda = {at, lambda_skip(at, step->tokens.end)};
+        for (const Token *word = lambda.begin; word < lambda.end; word++) {
+            const Item *declaration =
+                token_is_unqualified(word) ? map_get(declared, word->text) : NULL;
+            if (declaration && declaration == map_get(&plan->job->declared, word->text) &&
+                !variable_is_stateless(declaration) && !has_goto(plan) &&
+                lambda_leaves_uncaptured(lambda, word->text))
+                view_for_definitions(plan, word->text);
+        }
+    }
 }
 
 void plan_bind_variable(Plan *plan, Str name) {

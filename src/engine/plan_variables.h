@@ -5,6 +5,9 @@
 
 // Lets the routines use the variable of that name, if there is one that can be used.
 void plan_bind_variable(Plan *plan, Str name);
+// Lets the step's lambdas, which may be stored, follow the variables that earlier steps `declared`
+// when those are declared again.
+void plan_lambda_variables(Plan *plan, const Item *step, const Map *declared);
 // The entry that gives definitions the variable of that name, or NULL. For Reach.variable_item.
 Item *plan_global_variable(Reach *reach, Str name);
 // Finds the variables of the job that its definitions use too. Call it on a finished plan.

@@ -9,8 +9,9 @@ typedef Vec(Node *) Nodes;
 struct Node {
     Item *item;
     Nodes needs;
-    Nodes follows; // what should come before it, although it does not need that
-    size_t met;    // of `needs`, from the front
+    const Node *follows; // the static that its cell initialises before it, or NULL
+    Nodes hidden_from;   // for an overload, the older code that must not see it
+    size_t met;          // of `needs`, from the front
     bool declared, written;
 };
 
@@ -67,10 +68,10 @@ static void add_needs(const Graph *graph, Node *node, Str name, Nodes *needs) {
             item->is_forward && str_equal(other->name, item->name) &&
             !item_specifies(item, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION);
         if (below || extends_it || declares_it) continue;
-        if (is_later_overload(named, other, item))
-            vec_push(&named->items[i]->follows, node);
-        else
+        if (!is_later_overload(named, other, item))
             vec_push(needs, named->items[i]);
+        else if (needs == &node->needs)
+            vec_push(&named->items[i]->hidden_from, node);
     }
 }
 
@@ -112,12 +113,40 @@ static void connect(Graph *graph) {
 }
 
 static void chain_statics(Graph *graph) {
-    Node *previous = NULL;
+    const Node *previous = NULL;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         if (!item_runs_initializer(node->item)) continue;
-        if (previous && previous->item->age == node->item->age) vec_push(&node->follows, previous);
+        if (previous && previous->item->age == node->item->age) node->follows = previous;
         previous = node;
     }
+}
+
+static bool depends_on(const Graph *graph, const Node *node, const Node *other, bool *seen) {
+    if (node == other) return true;
+    if (seen[node - graph->nodes]) return false;
+    seen[node - graph->nodes] = true;
+    vec_each (need, &node->needs)
+        if (depends_on(graph, *need, other, seen)) return true;
+    return false;
+}
+
+// An overload cannot come after code that needs it in a roundabout way.
+static void drop_impossible_hiding(Graph *graph) {
+    for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        size_t kept = 0;
+        vec_each (user, &node->hidden_from) {
+            bool *seen = alloc_zeroed(graph->count * sizeof *seen);
+            if (!depends_on(graph, *user, node, seen)) node->hidden_from.items[kept++] = *user;
+            free(seen);
+        }
+        node->hidden_from.len = kept;
+    }
+}
+
+static bool is_held_back(const Node *node) {
+    vec_each (user, &node->hidden_from)
+        if (!(*user)->written) return true;
+    return false;
 }
 
 static void write_node(Graph *graph, Node *node, EntryKind kind) {
@@ -126,19 +155,14 @@ static void write_node(Graph *graph, Node *node, EntryKind kind) {
     node->written = kind == ENTRY_DEFINITION;
 }
 
-static bool is_next(const Node *node) {
-    vec_each (earlier, &node->follows)
-        if (!(*earlier)->written) return false;
-    return true;
-}
-
-static bool write_ready(Graph *graph, bool keeps_order) {
+static bool write_ready(Graph *graph, bool keeps_statics_in_order) {
     bool progress = false;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         while (node->met < node->needs.len && node->needs.items[node->met]->declared)
             node->met++;
         if (node->written || node->met < node->needs.len) continue;
-        if (keeps_order && !is_next(node)) continue;
+        if (is_held_back(node)) continue;
+        if (keeps_statics_in_order && node->follows && !node->follows->written) continue;
         write_node(graph, node, ENTRY_DEFINITION);
         progress = true;
     }
@@ -173,7 +197,7 @@ static bool can_declare(const Graph *graph, Node *node) {
 static bool write_prototypes(Graph *graph) {
     bool progress = false;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        if (!can_declare(graph, node)) continue;
+        if (is_held_back(node) || !can_declare(graph, node)) continue;
         write_node(graph, node, ENTRY_PROTOTYPE);
         progress = true;
     }
@@ -197,8 +221,8 @@ static size_t risk(const Graph *graph, const Node *node) {
         bool declared_ahead = false;
         for (size_t i = 0; namesakes && i < namesakes->len; i++)
             declared_ahead |= namesakes->items[i]->declared;
-        total +=
-            (*need)->item->kind == ITEM_FUNCTION || declared_ahead ? FOR_A_FUNCTION : FOR_A_TYPE;
+        bool may_do_without = (*need)->item->kind == ITEM_FUNCTION || declared_ahead;
+        total += may_do_without && !is_held_back(*need) ? FOR_A_FUNCTION : FOR_A_TYPE;
     }
     // A container of a type needs that type's std::hash before it.
     return total + (!needs_unnamed ? 0 : node->item->is_nameless ? 1 : FOR_A_FUNCTION);
@@ -207,7 +231,9 @@ static size_t risk(const Graph *graph, const Node *node) {
 static bool write_safest(Graph *graph) {
     Node *safest = NULL;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        if (!node->written && (!safest || risk(graph, node) < risk(graph, safest))) safest = node;
+        if (!node->written && !is_held_back(node) &&
+            (!safest || risk(graph, node) < risk(graph, safest)))
+            safest = node;
     if (safest) write_node(graph, safest, ENTRY_DEFINITION);
     return safest != NULL;
 }
@@ -220,13 +246,14 @@ void reach_order(const Reach *reach, Unit *unit) {
     }
     qsort(graph.nodes, graph.count, sizeof(Node), oldest_first);
     connect(&graph);
+    drop_impossible_hiding(&graph);
     chain_statics(&graph);
     while (write_ready(&graph, true) || write_prototypes(&graph) || write_ready(&graph, false) ||
            write_safest(&graph)) {
     }
     for (size_t i = 0; i < graph.count; i++) {
         vec_free(&graph.nodes[i].needs);
-        vec_free(&graph.nodes[i].follows);
+        vec_free(&graph.nodes[i].hidden_from);
     }
     for (size_t i = 0; i < graph.by_name.cap; i++) {
         Nodes *list = graph.by_name.slots[i].value;
