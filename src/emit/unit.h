@@ -56,6 +56,8 @@ typedef enum {
 typedef struct {
     FormKind form;
     bool is_program;
+    // Whether code sees the overloads that later cells added, and whether it is kept from one.
+    bool shows_later_overloads, hides_an_overload;
     const Source *cell;     // the one being run
     unsigned age;           // of that cell
     Arena *arena;           // for generated tokens; it must outlast the compiler's input

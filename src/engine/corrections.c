@@ -3,6 +3,7 @@
 //     no header has a name that the notebook declares   the two conflict, or a use is ambiguous
 //     a const with a plain initialiser is a constant    it is written as constexpr, and is not one
 //     every older definition still fits                 see misfits.h
+//     older code needs no overload that came later      it does not compile without one
 //     an array's size is a constant                     it is static, and cannot be
 #include "engine/corrections.h"
 
@@ -127,6 +128,10 @@ bool corrections_apply(const JobBuild *refused, JobCells *job, Strs *owned) {
                 corrected |= correct_item(error, job, *item);
     }
     if (corrected) job_cells_find_declared(job);
+    if (!corrected && refused->diagnostics.len &&
+        (refused->plans[SIDE_HOST].unit.hides_an_overload ||
+         refused->device_code.plan.unit.hides_an_overload))
+        corrected = job->shows_later_overloads = true;
     return corrected;
 }
 

@@ -40,10 +40,41 @@ static void add_variables_code(const Plan *plan, Reach *reach) {
     }
 }
 
+// `make_float2` is enough to count as a use of float2.
+static bool mentions(const Reach *reach, Str type) {
+    for (size_t i = 0; i < reach->words.cap; i++) {
+        Str word = reach->words.slots[i].key;
+        if (reach->words.slots[i].value && memmem(word.data, word.len, type.data, type.len))
+            return true;
+    }
+    return false;
+}
+
+static bool may_be_used(const Reach *reach, const Item *unnamed) {
+    if (!unnamed->declarator.parameters || item_specifies(unnamed, SPECIFIES_TEMPLATE)) return true;
+    Context context = {.is_parameter = true};
+    bool has_class = false;
+    for (Tokens list = token_inside(unnamed->declarator.parameters); list.begin < list.end;) {
+        const Token *type = specifiers_parse(take_list_element(&list), context).type_name;
+        if (type && mentions(reach, type->text)) return true;
+        has_class |= type != NULL;
+    }
+    return !has_class;
+}
+
+// An operator for types that the function never meets must not change its address.
+static bool add_unnamed(Reach *reach) {
+    size_t known = reach->items.len;
+    const Items *unnamed = notebook_find(reach->notebook, SIDE_HOST, str_from(NAMELESS_ITEMS));
+    for (size_t i = 0; unnamed && i < unnamed->len; i++)
+        if (may_be_used(reach, unnamed->items[i])) reach_add_item(reach, unnamed->items[i]);
+    return reach->items.len > known;
+}
+
 uint64_t function_version(const Plan *plan, Str symbol) {
     Buf name = {0};
     symbol_demangle(&name, symbol);
-    Reach reach = {.notebook = plan->job->notebook, .form = FORM_WHOLE};
+    Reach reach = {.notebook = plan->job->notebook, .form = FORM_WHOLE, .skips_unnamed = true};
     // Code that belongs to one object, such as a lambda's, can have the same name in another.
     Str spelled = buf_str(&name), head = str_cut(&spelled, '(');
     if (!str_contains_any(head, "std:: thrust:: cub:: cuda:: cudacell::") &&
@@ -55,7 +86,9 @@ uint64_t function_version(const Plan *plan, Str symbol) {
         is_kernel |= item_is_kernel(*item);
     uint64_t version = 0;
     if (!is_kernel && (reach.items.len || str_starts(buf_str(&name), "operator"))) {
-        add_variables_code(plan, &reach);
+        do
+            add_variables_code(plan, &reach);
+        while (add_unnamed(&reach));
         version = reach_hash(&reach) + hash_storage(plan, &reach);
     }
     reach_free(&reach);

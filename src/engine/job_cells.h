@@ -17,7 +17,8 @@ typedef struct {
     Cells values;
     size_t lasting; // how many of the cells on trial are to stay once the code has run
     bool repeated;
-    bool builds_only_used; // see job_cells_leave_out_unused
+    bool shows_later_overloads; // to older code, which does not compile without them
+    bool builds_only_used;      // see job_cells_leave_out_unused
     unsigned stage_begin,
         stage_end; // positions in the code (engine/stages.h); both 0 for all of it
     Map declared;  // the names of the variables that the code will make, to their last declaration

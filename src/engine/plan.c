@@ -61,8 +61,10 @@ static void find_own_names(Plan *plan, const Notebook *notebook) {
 
 void plan_begin(Plan *plan, const JobCells *job, FormKind form, Side side) {
     *plan = (Plan){.job = job};
-    plan->unit =
-        (Unit){.form = form, .is_program = job->kind == JOB_PROGRAM, .arena = &plan->reach.arena};
+    plan->unit = (Unit){.form = form,
+                        .is_program = job->kind == JOB_PROGRAM,
+                        .shows_later_overloads = job->shows_later_overloads,
+                        .arena = &plan->reach.arena};
     if (job->code) {
         plan->unit.cell = job->code->span.source;
         plan->unit.age = job->code->age;

@@ -69,6 +69,9 @@ static bool is_class(const Item *item) {
 
 // 0 if nothing of it is needed.
 static uint64_t take_item(Walk *walk, const Item *item) {
+    for (const Scope *scope = item->scope; scope; scope = scope->outer)
+        meet(walk, scope->name, &as_type);
+    if (item->kind == ITEM_DIRECTIVE) take(walk, item->tokens, &as_type, 0);
     if (is_class(item)) return take_class(walk, item);
     if (item->is_forward || item->kind == ITEM_DIRECTIVE) return 0;
     if (item->kind == ITEM_FUNCTION && !is_called(walk, item->declarator.name)) return 0;
@@ -92,6 +95,16 @@ static bool is_for_types_met(const Walk *walk, const Item *operator_) {
     return true;
 }
 
+// A word does not mean what is in a namespace that the code neither names nor stands in.
+static bool is_in_sight(const Walk *walk, const Item *item) {
+    for (const Scope *scope = item->scope; scope; scope = scope->outer)
+        if (scope->name.len && !str_is(scope->name, UNNAMED_NAMESPACE) &&
+            !str_starts(scope->opening, "inline"))
+            return item->kind == ITEM_FUNCTION || item->kind == ITEM_TYPE ||
+                   map_get(&walk->words, scope->name);
+    return true;
+}
+
 static void find_items(Walk *walk) {
     walk->items.len = 0;
     for (size_t i = 0; i < walk->words.cap; i++) {
@@ -99,7 +112,8 @@ static void find_items(Walk *walk) {
         const Items *items =
             word->value ? notebook_find(walk->notebook, SIDE_HOST, word->key) : NULL;
         for (size_t k = 0; items && k < items->len; k++)
-            if (!items->items[k]->is_nameless || is_for_types_met(walk, items->items[k]))
+            if (items->items[k]->is_nameless ? is_for_types_met(walk, items->items[k])
+                                             : is_in_sight(walk, items->items[k]))
                 vec_push(&walk->items, items->items[k]);
     }
 }
@@ -109,7 +123,9 @@ static Walk walk_from_roots(const HeldCode *held, const Notebook *notebook) {
     for (size_t i = 0; i < held->roots.cap; i++)
         if (held->roots.slots[i].value)
             meet(&walk, held->roots.slots[i].key, held->roots.slots[i].value);
-    if (walk.has_grown) meet(&walk, str_from(NAMELESS_ITEMS), &as_type);
+    if (!walk.has_grown) return walk;
+    meet(&walk, str_from(NAMELESS_ITEMS), &as_type);
+    meet(&walk, str_from(DIRECTIVE_ITEMS), &as_type);
     while (walk.has_grown) {
         walk.has_grown = false;
         find_items(&walk);

@@ -41,6 +41,9 @@ static bool is_later_overload(const Nodes *named, const Item *function, const It
     if (function->kind != ITEM_FUNCTION || !user->age || item_first_age(function) <= user->age ||
         item_specifies(function, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION))
         return false;
+    // An edit withdraws a cell's operators, so they come back without a history, and none is
+    // hidden.
+    if (function->is_nameless) return false;
     bool had_another = false;
     vec_each (each, named) {
         const Item *other = (*each)->item;
@@ -68,10 +71,12 @@ static void add_needs(const Graph *graph, Node *node, Str name, Nodes *needs) {
             item->is_forward && str_equal(other->name, item->name) &&
             !item_specifies(item, SPECIFIES_SPECIALIZATION | SPECIFIES_INSTANTIATION);
         if (below || extends_it || declares_it) continue;
-        if (!is_later_overload(named, other, item))
+        if (graph->unit->shows_later_overloads || !is_later_overload(named, other, item)) {
             vec_push(needs, named->items[i]);
-        else if (needs == &node->needs)
+        } else if (needs == &node->needs) {
             vec_push(&named->items[i]->hidden_from, node);
+            graph->unit->hides_an_overload = true;
+        }
     }
 }
 
@@ -155,14 +160,17 @@ static void write_node(Graph *graph, Node *node, EntryKind kind) {
     node->written = kind == ENTRY_DEFINITION;
 }
 
-static bool write_ready(Graph *graph, bool keeps_statics_in_order) {
+static bool is_next(const Node *node) {
+    return !node->follows || node->follows->written;
+}
+
+static bool write_ready(Graph *graph) {
     bool progress = false;
     for (Node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         while (node->met < node->needs.len && node->needs.items[node->met]->declared)
             node->met++;
         if (node->written || node->met < node->needs.len) continue;
-        if (is_held_back(node)) continue;
-        if (keeps_statics_in_order && node->follows && !node->follows->written) continue;
+        if (is_held_back(node) || !is_next(node)) continue;
         write_node(graph, node, ENTRY_DEFINITION);
         progress = true;
     }
@@ -208,8 +216,8 @@ static bool write_prototypes(Graph *graph) {
 // is often only a member's name, and a class that was declared ahead is often only pointed to.
 // Every body seems to need every operator, and every specialisation for a library.
 static size_t risk(const Graph *graph, const Node *node) {
-    enum { FOR_A_FUNCTION = 2, FOR_A_TYPE = 100 };
-    size_t total = node->item->kind != ITEM_TYPE;
+    enum { FOR_A_FUNCTION = 2, OUT_OF_TURN = 50, FOR_A_TYPE = 100 };
+    size_t total = (node->item->kind != ITEM_TYPE) + (is_next(node) ? 0 : OUT_OF_TURN);
     bool needs_unnamed = false;
     vec_each (need, &node->needs) {
         if ((*need)->declared) continue;
@@ -248,8 +256,7 @@ void reach_order(const Reach *reach, Unit *unit) {
     connect(&graph);
     drop_impossible_hiding(&graph);
     chain_statics(&graph);
-    while (write_ready(&graph, true) || write_prototypes(&graph) || write_ready(&graph, false) ||
-           write_safest(&graph)) {
+    while (write_ready(&graph) || write_prototypes(&graph) || write_safest(&graph)) {
     }
     for (size_t i = 0; i < graph.count; i++) {
         vec_free(&graph.nodes[i].needs);
