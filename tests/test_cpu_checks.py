@@ -211,7 +211,7 @@ def test_a_kernel_that_never_ends_is_interrupted(kernel):
 RACES = {
     "reverse<<<1, 64>>>(ints, 0);": ("race in shared memory", "`tile`", "no __syncthreads()"),
     "reverse<<<1, 64>>>(ints, 1);": ("race in shared memory",),
-    "reverse<<<1, 32>>>(ints, 0);": ("which thread (31, 0, 0) wrote", "__syncwarp()"),
+    "reverse<<<1, 32>>>(ints, 0);": ("Thread (31, 0, 0) wrote", "__syncwarp()"),
     "shift<<<1, 64>>>(ints, false);": ("race in shared memory",),
 }
 

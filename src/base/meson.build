@@ -1,5 +1,5 @@
 # The part that needs only libc, which the CPU executor shares.
-container_sources = files('alloc.c', 'arena.c', 'cxx_library.c', 'map.c', 'str.c')
+container_sources = files('alloc.c', 'arena.c', 'checks.c', 'cxx_library.c', 'map.c', 'str.c')
 
 # What the worker and NVRTC's process share with the kernel process.
 process_sources = container_sources + files(

@@ -4,7 +4,7 @@
 // result of one launch, and making it sticky is the runtime's business.
 #pragma once
 
-#include "base/str.h"
+#include "base/checks.h"
 #include "cpu/counts.h"
 
 // The device that the executor is: compute capability 8.0.
@@ -59,6 +59,10 @@ bool memory_find(uint64_t address, Allocation *found);
 bool memory_is_device_address(uint64_t address);
 // Appends where `address` lies: "8 bytes past the end of a 400-byte device allocation at 0x...".
 void memory_describe(uint64_t address, Buf *text);
+// Appends what `size` bytes at `address` are to the user: "element 100 of dev, which has 100 ints".
+void memory_describe_element(uint64_t address, size_t size, Buf *text);
+// Appends what the allocation at or near `address` is called: "dev", or "a device allocation".
+void memory_describe_name(uint64_t address, Buf *text);
 // Tells the check for unwritten reads of a copy or fill. Ranges outside device memory are ignored.
 void memory_mark_written(uint64_t address, size_t size);
 void memory_usage(size_t *free_bytes, size_t *total_bytes);
@@ -161,7 +165,21 @@ ExecStatus exec_launch(const Launch *launch, char **report);
 // gets one note on standard error if its launches take long. Both are safe in a signal handler.
 void exec_interrupt(bool stop);
 bool exec_interrupted(void);
-// Switches the slower checks, for later launches.
-void exec_set_checks(bool races, bool unwritten_reads);
 // Has later launches counted, or with NULL not. After it returns, the old listener hears no more.
 void exec_set_counter(CpuCountListener *listener);
+
+// ---- The slower checks
+
+// Chooses them for a new piece of work, with a new budget for `auto`. Until this is called they
+// follow CUDACELL_SANITIZE, and warnings are printed at once.
+void exec_set_checks(Checks checks);
+// Those that are on now. Under `auto` the set is empty once the budget is spent.
+Checks exec_checks(void);
+// Counts time that checks took outside a launch against that budget.
+void exec_charge_checks(double seconds);
+// Reports what a check found outside a launch. When the mode is on, returns the report, which the
+// caller must make a fault of. Otherwise it gives a warning, once for each `place` (any number that
+// tells findings apart), and returns NULL.
+char *exec_finding(uint64_t place, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// The warnings so far, each ending in a newline, or NULL. The caller frees them.
+char *exec_take_warnings(void);

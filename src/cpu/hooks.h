@@ -1,6 +1,7 @@
 // What the CPU executor exports beside the CUDA runtime API, for the process that hosts it.
 #pragma once
 
+#include "base/checks.h"
 #include "cpu/counts.h"
 
 #include <stdbool.h>
@@ -38,8 +39,11 @@ char *cudacell_cpu_take_fault(void);
 void cudacell_cpu_interrupt(bool stop);
 // Finds the live device allocation that holds `address`.
 bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size);
-// Switches the slower checks, for later launches. Their findings are faults.
-void cudacell_cpu_set_checks(bool races, bool unwritten_reads);
+// Chooses the slower checks for a new cell.
+void cudacell_cpu_set_checks(Checks checks);
+// What they have found under `auto`, as lines that start with "warning: ", or NULL. The caller
+// frees it.
+char *cudacell_cpu_take_warnings(void);
 // Reports work that is issued from now on, until NULL is given. The listener runs on any thread,
 // and must not call the runtime.
 void cudacell_cpu_set_tracer(void (*listener)(const CpuActivity *activity));

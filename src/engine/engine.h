@@ -38,7 +38,7 @@ typedef struct {
     const char *const *arguments; // a program's argv after its name, ending in NULL; may be NULL
     const char *const *flags; // nvcc-style flags for this job alone, ending in NULL; may be NULL
 
-    Check check_with;
+    int check_with; // the set of Checks that %%sanitize names
 
     MeasureRequest measure; // zeroed for a plain run
     Arena *arena;           // receives what the measurement points to
@@ -79,6 +79,9 @@ bool engine_run(Engine *engine, Execution *execution, const Job *job, Measuremen
 
 // Switches to "cpu", or to the GPU with that number. Variables are lost; `lost` gets a sentence.
 bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf *lost);
+// The mode that %sanitize or else CUDACELL_SANITIZE chose. Fails if that names none.
+bool engine_sanitize_mode(SanitizeMode *mode, Failure *failure);
+void engine_set_sanitize_mode(SanitizeMode mode);
 const Options *engine_options(const Engine *engine);
 // Adds nvcc-style flags, ending in NULL, from now on. With `reset` the earlier ones go first.
 bool engine_set_options(Engine *engine, Execution *execution, const char *const *flags, bool reset);

@@ -27,6 +27,7 @@ typedef struct {
     Execution *execution;
     const Job *job;
     BuildSettings settings;
+    Checks checks;
     JobCells cells;
     JobBuild built;
     Ending ending;
@@ -68,7 +69,7 @@ static RunRequest make_request(const Run *run, const char *object_path) {
     RunRequest request = run->built.request;
     request.label = str_from(source->name);
     request.object_path = str_from(object_path);
-    request.check = job->check_with;
+    request.checks = run->checks;
     request.measure = job->measure;
     list_push(run->arena, &request.arguments, str_from(source->is_file ? source->name : "./cell"));
     for (size_t i = 0; job->arguments && job->arguments[i]; i++)
@@ -86,6 +87,11 @@ static void translate(const Run *run, Buf *out, const Incident *incident, const 
 static void report_ending(const Run *run, const char *object_path) {
     const Ending *ending = &run->ending;
     Failure *failure = run->execution->failure;
+    if (ending->findings.len) {
+        Buf said = {0};
+        translate(run, &said, &(Incident){.text = ending->findings}, object_path);
+        tell(run, &said);
+    }
     if (ending->warning.text.len) {
         Buf said = {0};
         translate(run, &said, &ending->warning, object_path);
@@ -217,23 +223,24 @@ static void run_in_notebook(Run *run) {
 // A program's worker has no device code to begin with.
 static const WorkerContents nothing_loaded;
 
-// Under compute-sanitizer, which has to start the worker itself.
+// Under compute-sanitizer, which has to start the worker itself, and has one check for each run.
 static void run_checked_program(Run *run) {
     Engine *engine = run->engine;
     Frontend *frontend = run->execution->frontend;
     Failure *failure = run->execution->failure;
-    Sanitizer sanitizer = {0};
-    if (!sanitizer_prepare(&sanitizer, &engine->compiler, check_name(run->job->check_with),
-                           failure))
-        return;
-    WorkerLink worker = {.launcher = sanitizer.launcher.items};
-    if (worker_start(&worker, &engine->compiler.tools, &engine->choice, failure) &&
-        build(run, &nothing_loaded)) {
-        if (engine_await_greeting(engine, &worker, run->execution)) execute(run, &worker);
-        sanitizer_conclude(&sanitizer, &worker, &engine->compiler.labels, frontend, failure);
+    for (int left = run->job->check_with; left && !failure->kind; left &= left - 1) {
+        Sanitizer sanitizer = {0};
+        if (!sanitizer_prepare(&sanitizer, &engine->compiler, check_name(left & -left), failure))
+            return;
+        WorkerLink worker = {.launcher = sanitizer.launcher.items};
+        if (worker_start(&worker, &engine->compiler.tools, &engine->choice, failure) &&
+            (left != run->job->check_with || build(run, &nothing_loaded))) {
+            if (engine_await_greeting(engine, &worker, run->execution)) execute(run, &worker);
+            sanitizer_conclude(&sanitizer, &worker, &engine->compiler.labels, frontend, failure);
+        }
+        worker_stop(&worker);
+        sanitizer_free(&sanitizer);
     }
-    worker_stop(&worker);
-    sanitizer_free(&sanitizer);
 }
 
 static void run_as_program(Run *run) {
@@ -300,6 +307,15 @@ static void run_job(Run *run) {
     if (is_cell) settle(run, kept, failed, !new_macros.len && !run->job->constant_count);
 }
 
+// Checks that nobody asked for must not show in a measurement.
+static bool choose_checks(const Job *job, Checks *checks, Failure *failure) {
+    SanitizeMode mode;
+    if (!engine_sanitize_mode(&mode, failure)) return false;
+    if (mode == SANITIZE_AUTO && job->measure.instrument != INSTRUMENT_NONE) mode = SANITIZE_OFF;
+    *checks = job->check_with ? (Checks){SANITIZE_ON, job->check_with} : checks_of_mode(mode);
+    return true;
+}
+
 bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement) {
     Failure *failure = execution->failure;
     Arena scratch = {0};
@@ -309,7 +325,8 @@ bool engine_run(Engine *engine, Execution *execution, const Job *job, Measuremen
                .execution = execution,
                .job = job,
                .arena = measurement ? job->arena : &scratch};
-    if (options_add(&options, job->flags, failure) && engine_device(engine, execution)) {
+    if (choose_checks(job, &run.checks, failure) && options_add(&options, job->flags, failure) &&
+        engine_device(engine, execution)) {
         run.settings = engine_settings(engine, &options, execution->frontend);
         run_job(&run);
     }

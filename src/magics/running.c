@@ -27,25 +27,52 @@ const Magic magic_run = {
     .run = run_file,
 };
 
-static bool sanitize(MagicCall *call) {
-    Str tool = str_trim(span_text(call->rest));
-    if (tool.len && !check_parse(tool))
+static bool set_sanitize_mode(MagicCall *call) {
+    Str wanted = str_trim(span_text(call->rest));
+    SanitizeMode mode;
+    if (!wanted.len) {
+        if (!engine_sanitize_mode(&mode, call->execution->failure)) return false;
+        frontend_printf(call->execution->frontend, STREAM_OUT, "%s\n", sanitize_mode_name(mode));
+        return true;
+    }
+    if (!sanitize_mode_parse(wanted, &mode))
         return magic_usage_error(
-            call, "%%%%sanitize takes memcheck, racecheck or initcheck; not '%.*s'", STR_ARG(tool));
-    return engine_run(
-        call->engine, call->execution,
-        &(Job){.code = call->body, .check_with = tool.len ? check_parse(tool) : CHECK_MEMORY},
-        NULL);
+            call, "%%sanitize takes auto, on or off; not '%.*s'%s", STR_ARG(wanted),
+            check_parse(wanted) ? ". For one check, start the cell with %%sanitize" : "");
+    engine_set_sanitize_mode(mode);
+    return true;
+}
+
+static bool sanitize(MagicCall *call) {
+    if (!call->is_cell) return set_sanitize_mode(call);
+    const char **words = magic_words(call, span_text(call->rest));
+    if (!words) return false;
+    int checks = 0;
+    for (; *words; words++) {
+        if (!check_parse(str_from(*words)))
+            return magic_usage_error(
+                call, "%%%%sanitize takes memcheck, racecheck, initcheck and synccheck; not '%s'",
+                *words);
+        checks |= (int)check_parse(str_from(*words));
+    }
+    const DeviceInfo *device = engine_device(call->engine, call->execution);
+    if (!device) return false;
+    if (!checks) checks = device->is_gpu ? CHECK_MEMORY : CHECK_ALL;
+    return engine_run(call->engine, call->execution,
+                      &(Job){.code = call->body, .check_with = checks}, NULL);
 }
 
 const Magic magic_sanitize = {
     .name = "sanitize",
-    .forms = MAGIC_CELL,
-    .usage = "[memcheck|racecheck|initcheck]",
-    .help = "Run the cell under a checker, which names the line at fault.\n"
-            "memcheck (the default) finds bad addresses, racecheck races in shared memory, and\n"
-            "initcheck reads of memory that was never written. On a GPU this uses\n"
-            "compute-sanitizer, and the cell must define main.",
+    .forms = MAGIC_LINE | MAGIC_CELL,
+    .usage = "[auto|on|off] or [memcheck|racecheck|initcheck|synccheck]...",
+    .help = "Check kernels for races, bad barriers and reads of unwritten memory.\n"
+            "%%sanitize runs its cell under the checks that it names. On the CPU executor the\n"
+            "default is all of them. On a GPU it is memcheck, the cell must define main, and\n"
+            "compute-sanitizer runs it once for each check.\n"
+            "%sanitize sets the mode of later cells. With auto, cheap launches on the executor\n"
+            "are checked, and findings are warnings. With on, all are, and a finding or a dropped\n"
+            "CUDA error fails the cell. With off, only bounds and the like are checked.",
     .run = sanitize,
 };
 

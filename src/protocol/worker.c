@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 
 static const char *const device_modes[] = {"auto", "gpu", "cpu"};
-static const char *const checks[CHECK_COUNT] = {"", "memcheck", "racecheck", "initcheck"};
 
 const char *device_mode_name(DeviceMode mode) {
     return device_modes[mode];
@@ -14,16 +13,6 @@ bool device_mode_parse(Str name, DeviceMode *mode) {
         if (str_is(name, device_modes[*mode])) return true;
     *mode = DEVICE_AUTO;
     return false;
-}
-
-const char *check_name(Check check) {
-    return checks[check];
-}
-
-Check check_parse(Str name) {
-    for (Check check = 0; check < CHECK_COUNT; check++)
-        if (str_is(name, checks[check])) return check;
-    return CHECK_NONE;
 }
 
 static void code_greeting(Codec *codec, Greeting *greeting) {
@@ -92,7 +81,8 @@ static void code_run(Codec *codec, RunRequest *run) {
     codec_strs(codec, &run->arguments);
     codec_str(codec, &run->directory);
     codec_strs(codec, &run->environment);
-    codec_enum(codec, &run->check, CHECK_COUNT);
+    codec_enum(codec, &run->checks.mode, SANITIZE_MODE_COUNT);
+    codec_int(codec, &run->checks.set);
     measure_request_code(codec, &run->measure);
 }
 
@@ -114,6 +104,7 @@ static void code_ending(Codec *codec, Ending *ending) {
     codec_int(codec, &ending->status);
     code_incident(codec, &ending->error);
     code_incident(codec, &ending->warning);
+    codec_str(codec, &ending->findings);
     codec_bool(codec, &ending->is_loaded);
     codec_bool(codec, &ending->is_fatal);
     codec_bool(codec, &ending->is_initialized);

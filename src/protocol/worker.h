@@ -9,6 +9,7 @@
 //                      <--    ENDING
 #pragma once
 
+#include "base/checks.h"
 #include "protocol/channel.h"
 #include "protocol/failure.h"
 #include "protocol/figure.h"
@@ -70,13 +71,6 @@ typedef struct {
     bool is_new; // it takes the place of any that the worker has
 } StaticLink;
 
-typedef enum { CHECK_NONE, CHECK_MEMORY, CHECK_RACES, CHECK_INITIALIZATION, CHECK_COUNT } Check;
-
-// As %%sanitize and compute-sanitizer spell it, such as "memcheck".
-const char *check_name(Check check);
-// CHECK_NONE for an unknown name.
-Check check_parse(Str name);
-
 typedef struct {
     Str label; // names the cell in a profile
     Str object_path;
@@ -97,7 +91,7 @@ typedef struct {
     StrList arguments;   // a program's, from its name on
     Str directory;       // empty if the kernel process has none
     StrList environment; // NAME=VALUE; empty when the worker has them all
-    Check check;
+    Checks checks;       // when their mode is on, a dropped CUDA error fails the cell too
     MeasureRequest measure;
 } RunRequest;
 
@@ -123,6 +117,7 @@ typedef struct {
     FailureKind failure;
     int status;              // as in Failure
     Incident error, warning; // the warning has no text when there is none
+    Str findings;            // the executor's warnings
     bool is_loaded;          // the worker has the object and its module
     bool is_fatal;           // the worker cannot go on
     bool is_initialized;     // the constructors of its statics have all run

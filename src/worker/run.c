@@ -166,9 +166,11 @@ static void finalize(void *context) {
     loaded_finalize(&((Run *)context)->object);
 }
 
-static void set_check(Check check) {
-    if (runtime.cudacell_cpu_set_checks)
-        runtime.cudacell_cpu_set_checks(check == CHECK_RACES, check == CHECK_INITIALIZATION);
+static Str take_findings(Arena *arena) {
+    char *warnings = worker_on_gpu() ? NULL : runtime.cudacell_cpu_take_warnings();
+    Str kept = warnings ? arena_str(arena, str_from(warnings)) : (Str){0};
+    free(warnings);
+    return kept;
 }
 
 static void report(Ending ending, const Outcome *outcome) {
@@ -194,6 +196,7 @@ static void run_loaded(Run *run, Ending *ending, Outcome *outcome) {
         if (!guard_call(finalize, run, &late) && !outcome->failure && late.failure) *outcome = late;
     }
     nvtxRangePop();
+    ending->findings = take_findings(&run->arena);
     ending->measurement = run->measurement;
     ending->is_initialized = run->initialized;
     ending->steps_done = cudacell_steps_done;
@@ -209,7 +212,7 @@ void run_cell(const RunRequest *request) {
     variables_begin_cell();
     worker_forget_value();
     follow_kernel_process(request);
-    set_check(request->check);
+    if (!worker_on_gpu()) runtime.cudacell_cpu_set_checks(request->checks);
     Outcome outcome = {0};
     Ending ending = {0};
     Buf why = {0};

@@ -33,7 +33,7 @@ static const WorkerMessage messages[] = {
                      .libraries = ALL(words),
                      .kernels = ALL(kernels),
                      .variables = ALL(variables),
-                     .check = CHECK_RACES,
+                     .checks = {SANITIZE_ON, CHECK_RACES},
                      .measure =
                          {INSTRUMENT_BENCHMARK,
                           .benchmark = {.range = TEXT("k"),
@@ -221,7 +221,7 @@ UNIT_TEST(members_arrive_and_outlive_the_bytes) {
 
 UNIT_TEST(the_first_value_beyond_an_enum_is_refused) {
     assert_refused(RUN, kind = MESSAGE_KIND_COUNT);
-    assert_refused(RUN, run.check = CHECK_COUNT);
+    assert_refused(RUN, run.checks.mode = SANITIZE_MODE_COUNT);
     assert_refused(RUN, run.measure.instrument = INSTRUMENT_COUNT);
     assert_refused(RUN, run.measure.benchmark.numbers[0].form = GIVEN_FORM_COUNT);
     assert_refused(BENCHMARKED, ending.failure = FAILURE_KIND_COUNT);

@@ -21,7 +21,8 @@ static const Region *global_region(Warp *warp, const Instr *instr, uint64_t addr
     Allocation found;
     if (!memory_find(address, &found) || (stores && found.kind == MEMORY_CONSTANT))
         return &no_region;
-    if (stores && !warp->worker->run->check_unwritten) memory_mark_written(found.base, found.size);
+    if (stores && !run_checks(warp->worker->run, CHECK_INITIALIZATION))
+        memory_mark_written(found.base, found.size);
     *region = (Region){found.base, found.size,   found.bytes,
                        0,          SPACE_GLOBAL, found.kind != MEMORY_REGISTERED};
     return region;
@@ -89,6 +90,11 @@ void access_describe(Warp *warp, Space space, uint64_t address, Buf *text) {
         buf_printf(text, "the %" PRIu64 "-byte shared variable ", region->size);
         describe_name(warp->worker->run->entry->shared.items[slot].variable->name.data, text);
     }
+}
+
+void access_describe_element(Warp *warp, Space space, uint64_t address, size_t size, Buf *text) {
+    buf_printf(text, "%zu bytes ", size);
+    access_describe(warp, space, address, text);
 }
 
 static void report(Warp *warp, const Access *access, const Region *region) {

@@ -63,6 +63,8 @@ bool access_locate_lanes(Warp *warp, const Instr *instr, uint32_t lanes, AccessK
                          uint32_t size, char *where[LANES]);
 // Appends where an address lies: "at offset 128, just past the end of the shared array `tile`".
 void access_describe(Warp *warp, Space space, uint64_t address, Buf *text);
+// Appends what `size` bytes at an address are: "element 32 of tile, which has 32 floats".
+void access_describe_element(Warp *warp, Space space, uint64_t address, size_t size, Buf *text);
 // Any load or store, a lane at a time.
 bool access_load(Warp *warp, const Instr *instr, uint32_t lanes);
 bool access_store(Warp *warp, const Instr *instr, uint32_t lanes);

@@ -35,7 +35,7 @@ ThreadBlock *block_new(Worker *worker) {
         block->warps[i].worker = worker;
         block->warps[i].index = i;
     }
-    if (run->check_races || run->check_unwritten) block->shadow = shadow_new(run);
+    if (run_checks(run, CHECK_RACES | CHECK_INITIALIZATION)) block->shadow = shadow_new(run);
     return block;
 }
 
@@ -52,8 +52,13 @@ void block_start(ThreadBlock *block, uint64_t number) {
     if (block->shadow) shadow_reset(block->shadow);
 }
 
-void block_free(ThreadBlock *block) {
+void block_stop_checking(ThreadBlock *block) {
     shadow_free(block->shadow);
+    block->shadow = NULL;
+}
+
+void block_free(ThreadBlock *block) {
+    block_stop_checking(block);
     free(block->shared);
     free(block->shared_regions);
     free(block);

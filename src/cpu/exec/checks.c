@@ -63,30 +63,30 @@ static bool conflicts(const Shadow *shadow, const Touch *earlier, const Touch *n
 }
 
 static bool report_race(Warp *warp, const Access *access, const Touch *earlier, bool wrote) {
+    if (finding_is_known(warp, access->instr, CHECK_RACES)) return true;
     Buf text = {0};
-    buf_printf(&text, "It has a race in shared memory: it %s the value ",
+    buf_printf(&text, "has a race in shared memory: it %s ",
                access->kind == ACCESS_LOAD ? "read" : "wrote");
-    access_describe(warp, SPACE_SHARED, access->address, &text);
-    buf_puts(&text, ", which thread ");
+    access_describe_element(warp, SPACE_SHARED, access->address, access->size, &text);
+    buf_puts(&text, "\nThread ");
     fault_describe_thread(warp->worker->run, earlier->thread, &text);
-    buf_printf(&text, " %s at ", wrote ? "wrote" : "read");
-    fault_describe_line(earlier->program, earlier->instr->place, &text);
-    fault(warp, access->instr, access->lane, EXEC_LAUNCH_FAILURE, "%s, with no %s between the two.",
-          buf_text(&text),
-          earlier->thread / LANES == warp->index ? "__syncthreads() or __syncwarp()"
-                                                 : "__syncthreads()");
+    buf_printf(&text, " %s it, with no %s between the two:", wrote ? "wrote" : "read",
+               earlier->thread / LANES == warp->index ? "__syncthreads() or __syncwarp()"
+                                                      : "__syncthreads()");
+    fault_quote_line(earlier->program, earlier->instr->place, &text);
+    bool goes_on = finding(warp, access->instr, access->lane, CHECK_RACES, "%s", buf_text(&text));
     buf_free(&text);
-    return false;
+    return goes_on;
 }
 
 static bool report_unwritten(Warp *warp, const Access *access) {
-    Buf where = {0};
-    access_describe(warp, access->space, access->address, &where);
-    fault(warp, access->instr, access->lane, EXEC_LAUNCH_FAILURE,
-          "It read uninitialised memory: nothing has written the %u byte%s %s.", access->size,
-          access->size == 1 ? "" : "s", buf_text(&where));
-    buf_free(&where);
-    return false;
+    if (finding_is_known(warp, access->instr, CHECK_INITIALIZATION)) return true;
+    Buf what = {0};
+    access_describe_element(warp, access->space, access->address, access->size, &what);
+    bool goes_on = finding(warp, access->instr, access->lane, CHECK_INITIALIZATION,
+                           "read uninitialised memory: nothing has written %s", buf_text(&what));
+    buf_free(&what);
+    return goes_on;
 }
 
 // Threads that all store the same value, as in `found = true`, don't race with each other.
@@ -122,7 +122,8 @@ static bool check_shared(Warp *warp, const Access *access, const char *bytes) {
     bool written = false;
     for (Cell *cell = cells; cell < cells + access->size; cell++) {
         written |= cell->write.time >= shadow->block_began;
-        if (run->check_races && !check_race(warp, access, cell, &touch, same_value)) return false;
+        if (run_checks(run, CHECK_RACES) && !check_race(warp, access, cell, &touch, same_value))
+            return false;
         if (access->kind == ACCESS_LOAD) {
             record_read(cell, &touch);
         } else {
@@ -130,7 +131,7 @@ static bool check_shared(Warp *warp, const Access *access, const char *bytes) {
         }
     }
     if (atomic && (instr->flags & FLAG_POLLS)) shadow->acquired[touch.thread] = ++shadow->now;
-    return written || access->kind == ACCESS_STORE || !run->check_unwritten ||
+    return written || access->kind == ACCESS_STORE || !run_checks(run, CHECK_INITIALIZATION) ||
            report_unwritten(warp, access);
 }
 
@@ -143,9 +144,11 @@ bool shadow_check(Warp *warp, const Access *access, const Region *region) {
         return variable == &entry->function->program->reserved_shared ||
                check_shared(warp, access, region->bytes + (access->address - region->start));
     }
-    if (region->space != SPACE_GLOBAL || !warp->worker->run->check_unwritten) return true;
-    if (access->kind != ACCESS_STORE && !memory_was_written(access->address, access->size))
-        return report_unwritten(warp, access);
+    if (region->space != SPACE_GLOBAL || !run_checks(warp->worker->run, CHECK_INITIALIZATION))
+        return true;
+    if (access->kind != ACCESS_STORE && !memory_was_written(access->address, access->size) &&
+        !report_unwritten(warp, access))
+        return false;
     if (access->kind != ACCESS_LOAD) memory_mark_written(access->address, access->size);
     return true;
 }

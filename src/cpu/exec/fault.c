@@ -1,6 +1,6 @@
-// Fault reports: one line that says where, then sentences that say what.
+// Reports of faults and findings: who did what and where, the source line, and then any advice.
 #include "base/cxx_library.h"
-#include "cpu/exec/machine.h"
+#include "cpu/exec/checking.h"
 
 enum { MAX_WAITS_LISTED = 6 };
 
@@ -16,6 +16,12 @@ void fault_describe_line(const Program *program, Place place, Buf *text) {
     }
     const char *cell = strstr(file->name.data, "/In[");
     buf_printf(text, "%s:%u", cell ? cell + 1 : file->name.data, place.line);
+}
+
+void fault_quote_line(const Program *program, Place place, Buf *text) {
+    buf_puts(text, file_of(program, place) ? "\n" : "\nAt ");
+    fault_describe_line(program, place, text);
+    if (file_of(program, place)) buf_puts(text, " |");
 }
 
 const Frame *frame_of_user(const Frame *frame, const Instr **instr) {
@@ -51,6 +57,53 @@ static void describe_failure(const Run *run, Buf *text) {
     buf_puts(text, "Kernel ");
     fault_describe_kernel(run, text);
     buf_puts(text, " failed");
+}
+
+static char *compose(const Warp *warp, const Instr *instr, unsigned lane, const char *format,
+                     va_list args) {
+    const Run *run = warp->worker->run;
+    const uint32_t *block = warp->block->index;
+    Buf said = {0}, text = {0};
+    buf_vprintf(&said, format, args);
+    Str rest = buf_str(&said), deed = str_cut(&rest, '\n');
+    fault_describe_kernel(run, &text);
+    buf_printf(&text, " %.*s, in block (%u, %u, %u), thread ", STR_ARG(deed), block[0], block[1],
+               block[2]);
+    fault_describe_thread(run, warp->index * LANES + lane, &text);
+    const Frame *frame = frame_of_user(warp->frame, &instr);
+    fault_quote_line(frame->function->program, instr->place, &text);
+    if (rest.len) buf_printf(&text, "\n%.*s", STR_ARG(rest));
+    buf_free(&said);
+    return buf_take(&text);
+}
+
+static uint64_t place_of_finding(const Warp *warp, const Instr *instr, Check check) {
+    const Frame *frame = frame_of_user(warp->frame, &instr);
+    const SourceFile *file = file_of(frame->function->program, instr->place);
+    return str_hash(file ? file->name : str_from(warp->worker->run->entry->kernel.name),
+                    (uint64_t)instr->place.line * (CHECK_ALL + 1) + check);
+}
+
+bool finding_is_known(const Warp *warp, const Instr *instr, Check check) {
+    const Run *run = warp->worker->run;
+    return !run_checks(run, check) ||
+           (!run->is_strict && checking_has_warned(place_of_finding(warp, instr, check)));
+}
+
+bool finding(const Warp *warp, const Instr *instr, unsigned lane, Check check, const char *format,
+             ...) {
+    Run *run = warp->worker->run;
+    if (finding_is_known(warp, instr, check)) return true;
+    if (run->is_strict && !is_first_fault(run, EXEC_LAUNCH_FAILURE)) return false;
+    va_list args;
+    va_start(args, format);
+    char *report = compose(warp, instr, lane, format, args);
+    va_end(args);
+    if (run->is_strict)
+        run->report = report;
+    else
+        checking_warn(place_of_finding(warp, instr, check), report);
+    return !run->is_strict;
 }
 
 bool fault(const Warp *warp, const Instr *instr, unsigned lane, ExecStatus status,

@@ -8,6 +8,7 @@
 // The launching thread starts alone and calls the others only when the work lasts. Small launches
 // are quicker that way, and print in the order of their blocks.
 #include "base/clock.h"
+#include "cpu/exec/checking.h"
 #include "cpu/exec/count.h"
 #include "cpu/exec/idle.h"
 #include "cpu/exec/progress.h"
@@ -32,7 +33,7 @@ enum {
 };
 
 static pthread_mutex_t launch_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool interrupted, checking_races, checking_unwritten;
+static atomic_bool interrupted;
 
 typedef struct {
     Worker worker;
@@ -40,6 +41,7 @@ typedef struct {
     size_t resident, current;
     uint64_t next, end; // the blocks that it has claimed
     unsigned stalls, turns;
+    bool is_checking;
     uint64_t finished;  // blocks, since it last reported its progress
     double alone_until; // 0 once the others were called, and for them
 } Scheduler;
@@ -106,6 +108,16 @@ static void report_progress(Scheduler *scheduler) {
     scheduler->finished = 0;
 }
 
+// An unchecked store counts as writing its whole allocation when it first looks that up, so the
+// regions that checked stores found must be forgotten.
+static void follow_checks(Scheduler *scheduler) {
+    if (!scheduler->is_checking || checking_continues(scheduler->worker.run)) return;
+    scheduler->is_checking = false;
+    memset(scheduler->worker.regions, 0, sizeof scheduler->worker.regions);
+    vec_each (block, &scheduler->blocks)
+        block_stop_checking(*block);
+}
+
 // Idle blocks have branches, so a counted launch runs them.
 static void prepare_launch(Scheduler *scheduler) {
     Run *run = scheduler->worker.run;
@@ -126,6 +138,7 @@ static void call_others(Scheduler *scheduler) {
 
 static void work(Run *run, unsigned index, double alone_until) {
     Scheduler scheduler = {.worker = {.run = run, .index = index}, .alone_until = alone_until};
+    scheduler.is_checking = run_checks(run, CHECK_ALL);
     if (run->counted) scheduler.worker.tally = count_new_tally();
     unsigned control = _mm_getcsr();
     _mm_setcsr(MXCSR_DEFAULT);
@@ -135,6 +148,7 @@ static void work(Run *run, unsigned index, double alone_until) {
             call_others(&scheduler);
         after_turn(&scheduler, block_run(scheduler.blocks.items[scheduler.current]));
         report_progress(&scheduler);
+        follow_checks(&scheduler);
     }
     _mm_setcsr(control);
     if (scheduler.resident || scheduler.next < scheduler.end ||
@@ -177,8 +191,6 @@ static void set_up(Run *run, const Launch *launch) {
         .id = ++launches,
         .stack_bytes = stack < EXEC_MAX_STACK_BYTES ? stack : EXEC_MAX_STACK_BYTES,
         .heap_bytes = launch->heap_bytes ? launch->heap_bytes : EXEC_DEFAULT_HEAP_BYTES,
-        .check_races = checking_races,
-        .check_unwritten = checking_unwritten,
         .counted = count_is_wanted(),
         .params = {0, entry->kernel.param_bytes, (char *)launch->params, 0, SPACE_PARAM, false},
     };
@@ -199,8 +211,10 @@ ExecStatus exec_launch(const Launch *launch, char **report) {
     memory_hold(true);
     double alone = run.entry->prints ? SECONDS_ALONE_PRINTING : SECONDS_ALONE;
     progress_begin_launch(&run);
+    checking_begin_launch(&run);
     work(&run, 0, run.start_time + (launch->cooperative ? 0 : alone));
     threads_finish();
+    checking_end_launch(&run);
     progress_end_launch(&run);
     memory_hold(false);
     if (run.counted) count_report(&run);
@@ -217,10 +231,4 @@ void exec_interrupt(bool stop) {
 
 bool exec_interrupted(void) {
     return interrupted;
-}
-
-void exec_set_checks(bool races, bool unwritten_reads) {
-    checking_races = races;
-    checking_unwritten = unwritten_reads;
-    memory_track_writes(unwritten_reads);
 }

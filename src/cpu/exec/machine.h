@@ -61,7 +61,10 @@ typedef struct {
     uint64_t blocks, id, workspace;
     double start_time;
     size_t stack_bytes, heap_bytes;
-    bool check_races, check_unwritten, counted;
+    bool counted;
+    bool is_strict;    // a finding is a fault
+    atomic_int checks; // a set of Checks; under `auto` it is emptied at `checks_end`
+    double checks_end;
     Region params;
     uint32_t thread_index[3][EXEC_MAX_BLOCK_THREADS];
     atomic_int status; // an ExecStatus; the first fault wins, and sets `report`
@@ -178,6 +181,12 @@ typedef uint64_t LaneOp(const Instr *instr, Operands *x);
 typedef void Collective(const Instr *instr, uint32_t lanes, Exchange *x);
 typedef bool Step(Warp *warp, const Instr *instr, uint32_t lanes);
 
+// A check can go off in the middle of a launch, but never on. Nothing that it finds after that is
+// reported, so it need not keep its records in order.
+static inline bool run_checks(const Run *run, Check check) {
+    return atomic_load_explicit(&run->checks, memory_order_relaxed) & check;
+}
+
 static inline void *warp_row(const Warp *warp, Ref ref) {
     return warp->banks[ref & REF_CONSTANT] + ref_offset(ref);
 }
@@ -238,6 +247,8 @@ ThreadBlock *block_new(Worker *worker);
 void block_start(ThreadBlock *block, uint64_t number);
 // Never TURN_BLOCKED: that is a deadlock, and a fault.
 Turn block_run(ThreadBlock *block);
+// Frees what the slower checks keep for it, and lets it run at full speed.
+void block_stop_checking(ThreadBlock *block);
 void block_free(ThreadBlock *block);
 
 // warp.c
@@ -284,9 +295,19 @@ void bind_function(Function *function);
 const Function *module_function_at(uint64_t address);
 
 // fault.c
+// The first line of a report's `format` says what the lane did, with no subject and no full stop:
+// "read %s". It is put between the kernel's name and the thread, and the line of `instr` is quoted
+// below it. Any further lines follow as they are.
+//
 // Ends the launch with a report on one lane, unless it has failed already. Returns false.
 bool fault(const Warp *warp, const Instr *instr, unsigned lane, ExecStatus status,
            const char *format, ...) __attribute__((format(printf, 5, 6), cold));
+// Reports what a slower check found: as a fault when the run is strict, and else as a warning, once
+// for each source line. Returns whether the launch goes on.
+bool finding(const Warp *warp, const Instr *instr, unsigned lane, Check check, const char *format,
+             ...) __attribute__((format(printf, 5, 6), cold));
+// Whether that would report nothing, so that a check can spare itself the words.
+bool finding_is_known(const Warp *warp, const Instr *instr, Check check);
 // Ends the launch for want of host memory. Returns false.
 bool fault_out_of_memory(Run *run);
 void fault_deadlock(ThreadBlock *block);
@@ -297,5 +318,7 @@ const Frame *frame_of_user(const Frame *frame, const Instr **instr);
 void fault_describe_kernel(const Run *run, Buf *text);
 // Appends "FILE:LINE".
 void fault_describe_line(const Program *program, Place place, Buf *text);
+// Appends a new line that the user will see as "FILE:LINE | its source".
+void fault_quote_line(const Program *program, Place place, Buf *text);
 // Appends "(x, y, z)".
 void fault_describe_thread(const Run *run, unsigned thread, Buf *text);

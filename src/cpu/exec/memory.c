@@ -425,3 +425,15 @@ void memory_describe(uint64_t address, Buf *text) {
     }
     unlock();
 }
+
+void memory_describe_name(uint64_t address, Buf *text) {
+    lock();
+    const Record *record = find_slot(address, address + 1);
+    buf_puts(text, record && record->name ? record->name : "an allocation");
+    unlock();
+}
+
+void memory_describe_element(uint64_t address, size_t size, Buf *text) {
+    buf_printf(text, "%zu bytes ", size);
+    memory_describe(address, text);
+}

@@ -5,6 +5,7 @@ exec_sources = files(
   'block.c',
   'builtin.c',
   'call.c',
+  'checking.c',
   'checks.c',
   'collective.c',
   'convert.c',

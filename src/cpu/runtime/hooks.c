@@ -37,8 +37,12 @@ bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size
     return true;
 }
 
-void cudacell_cpu_set_checks(bool races, bool unwritten_reads) {
-    exec_set_checks(races, unwritten_reads);
+void cudacell_cpu_set_checks(Checks checks) {
+    exec_set_checks(checks);
+}
+
+char *cudacell_cpu_take_warnings(void) {
+    return exec_take_warnings();
 }
 
 void cudacell_cpu_set_counter(CpuCountListener *listener) {

@@ -1,0 +1,146 @@
+// Under `auto`, a cell or program has a budget of time. All that a checked launch takes counts
+// against it, so the checks add no more than that. When it is spent they go off, in the middle of
+// a launch if need be, and stay off until the next cell.
+//
+// A large grid would use it all, and slow down each edit of its kernel. It is checked only for a
+// moment, in which its first blocks show most of what the others would.
+#include "cpu/exec/checking.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define BUDGET_SECONDS 0.12
+#define LARGE_GRID_SECONDS 0.001
+enum { LARGE_GRID_THREADS = 1 << 17, MAX_WARNINGS = 8 };
+
+static struct {
+    pthread_mutex_t lock;
+    bool is_set, is_hosted; // a host takes the warnings; a program by itself prints them
+    Checks checks;
+    double seconds_left;
+    uint64_t places[MAX_WARNINGS];
+    size_t place_count;
+    Buf warnings;
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void begin_work(Checks checks) {
+    state.is_set = true;
+    state.checks = checks;
+    state.seconds_left = checks.mode == SANITIZE_AUTO ? BUDGET_SECONDS : INFINITY;
+    state.place_count = 0;
+    memory_track_writes(checks.set & CHECK_INITIALIZATION);
+}
+
+static SanitizeMode mode_of_environment(void) {
+    SanitizeMode mode = SANITIZE_AUTO;
+    const char *setting = getenv("CUDACELL_SANITIZE");
+    if (!setting || !*setting || sanitize_mode_parse(str_from(setting), &mode)) return mode;
+    // A misspelt `on` must not let a wrong program pass.
+    dprintf(STDERR_FILENO, "CUDACELL_SANITIZE is '%s'; it must be auto, on or off\n", setting);
+    _exit(2);
+}
+
+static void lock(void) {
+    pthread_mutex_lock(&state.lock);
+    if (!state.is_set) begin_work(checks_of_mode(mode_of_environment()));
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&state.lock);
+}
+
+void exec_set_checks(Checks checks) {
+    pthread_mutex_lock(&state.lock);
+    state.is_hosted = true;
+    begin_work(checks);
+    unlock();
+}
+
+Checks exec_checks(void) {
+    lock();
+    Checks checks = state.checks;
+    unlock();
+    return checks;
+}
+
+void exec_charge_checks(double seconds) {
+    lock();
+    state.seconds_left -= seconds;
+    if (state.seconds_left <= 0 && state.checks.set) {
+        state.checks.set = 0;
+        memory_track_writes(false);
+    }
+    unlock();
+}
+
+void checking_begin_launch(Run *run) {
+    lock();
+    double seconds = state.seconds_left;
+    if (state.checks.mode == SANITIZE_AUTO && run->blocks > LARGE_GRID_THREADS / run->threads)
+        seconds = fmin(seconds, LARGE_GRID_SECONDS);
+    run->checks = state.checks.set;
+    run->is_strict = state.checks.mode == SANITIZE_ON;
+    run->checks_end = run->start_time + seconds;
+    unlock();
+}
+
+bool checking_continues(Run *run) {
+    if (run->is_strict) return true;
+    double now = clock_seconds();
+    if (now >= run->checks_end && atomic_exchange(&run->checks, 0))
+        exec_charge_checks(now - run->start_time);
+    return run->checks;
+}
+
+void checking_end_launch(Run *run) {
+    if (run->checks) exec_charge_checks(clock_seconds() - run->start_time);
+}
+
+static bool has_warned(uint64_t place) {
+    for (size_t i = 0; i < state.place_count; i++)
+        if (state.places[i] == place) return true;
+    return state.place_count == MAX_WARNINGS;
+}
+
+bool checking_has_warned(uint64_t place) {
+    lock();
+    bool has = has_warned(place);
+    unlock();
+    return has;
+}
+
+void checking_warn(uint64_t place, char *report) {
+    lock();
+    if (!has_warned(place)) {
+        state.places[state.place_count++] = place;
+        // Not through `stderr`, whose lock the program may hold while it waits for this kernel.
+        if (state.is_hosted)
+            buf_printf(&state.warnings, "warning: %s\n", report);
+        else
+            dprintf(STDERR_FILENO, "warning: %s\n", report);
+    }
+    unlock();
+    free(report);
+}
+
+char *exec_finding(uint64_t place, const char *format, ...) {
+    Buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    if (exec_checks().mode == SANITIZE_ON) return buf_take(&text);
+    checking_warn(place, buf_take(&text));
+    return NULL;
+}
+
+char *exec_take_warnings(void) {
+    lock();
+    char *warnings = state.warnings.len ? buf_take(&state.warnings) : NULL;
+    unlock();
+    return warnings;
+}
