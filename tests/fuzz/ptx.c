@@ -29,7 +29,7 @@ static void run(const Kernel *kernel, bool checked) {
     Launch launch = {kernel,           {2, 1, 1},       {20, 2, 1}, .dynamic_shared_bytes = 256,
                      .params = params, .print = discard};
     memory_mark_written(buffer, BUFFER_BYTES / 2);
-    exec_set_checks(checked, checked);
+    exec_set_checks(checks_of_mode(checked ? SANITIZE_ON : SANITIZE_OFF));
     exec_interrupt(false);
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = MICROSECONDS}, NULL);
     char *report = NULL;

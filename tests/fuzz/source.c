@@ -2,40 +2,16 @@
 // parts, the preprocessor, the splitter, and each rewriting of each item.
 #include "fuzz.h"
 
+#include "../no_notebook.h"
 #include "emit/form.h"
 #include "source/cell.h"
 #include "source/outline.h"
 
 #include <assert.h>
 
-static const Macro *no_macro(void *context, Str name, MacroUse use) {
-    (void)context, (void)name, (void)use;
-    return NULL;
-}
-
-static long no_test(void *context, Str test, Str argument) {
-    (void)context, (void)test, (void)argument;
-    return 0;
-}
-
-static const Macro *no_system_macro(void *context, Str name, const Includes *includes) {
-    (void)context, (void)name, (void)includes;
-    return NULL;
-}
-
 static bool every_header(void *context, Str name, bool exactly) {
     (void)context, (void)name, (void)exactly;
     return true;
-}
-
-static const Item *no_item(void *context, Str name) {
-    (void)context, (void)name;
-    return NULL;
-}
-
-static const Item *no_item_in(void *context, Str path, Str name) {
-    (void)path;
-    return no_item(context, name);
 }
 
 static NameKind kind_by_initial(void *context, Str name) {

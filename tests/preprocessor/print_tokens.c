@@ -1,23 +1,8 @@
 // Preprocesses each file named on the command line, alone, and prints a line for each: its tokens
 // with a tab after each, or its error.
-#include "source/preprocess.h"
+#include "../no_notebook.h"
 
 #include <stdio.h>
-
-static const Macro *no_macro(void *context, Str name, MacroUse use) {
-    (void)context, (void)name, (void)use;
-    return NULL;
-}
-
-static long no_test(void *context, Str test, Str argument) {
-    (void)context, (void)test, (void)argument;
-    return 0;
-}
-
-static const Macro *no_system_macro(void *context, Str name, const Includes *includes) {
-    (void)context, (void)name, (void)includes;
-    return NULL;
-}
 
 static bool no_header(void *context, Str name, bool exactly) {
     (void)context, (void)name, (void)exactly;

@@ -1,22 +1,7 @@
 // How a cell is cut into items, and which definitions replace each other.
 #include "unit.h"
 
-#include "source/item.h"
-
-static const Macro *no_macro(void *context, Str name, MacroUse use) {
-    (void)context, (void)name, (void)use;
-    return NULL;
-}
-
-static const Item *no_item(void *context, Str name) {
-    (void)context, (void)name;
-    return NULL;
-}
-
-static const Item *no_item_in(void *context, Str path, Str name) {
-    (void)path;
-    return no_item(context, name);
-}
+#include "../no_notebook.h"
 
 typedef struct {
     Preprocessed text;
