@@ -1,9 +1,17 @@
 # The part that needs only libc, which the CPU executor shares.
-container_sources = files('alloc.c', 'arena.c', 'checks.c', 'cxx_library.c', 'map.c', 'str.c')
+container_sources = files(
+  'alloc.c',
+  'arena.c',
+  'cache_folder.c',
+  'checks.c',
+  'cxx_library.c',
+  'file.c',
+  'map.c',
+  'str.c',
+)
 
 # What the worker and NVRTC's process share with the kernel process.
 process_sources = container_sources + files(
-  'file.c',
   'frontend.c',
   'histogram.c',
   'statistics.c',

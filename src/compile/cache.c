@@ -1,6 +1,7 @@
 #include "compile/cache.h"
 
 #include "base/alloc.h"
+#include "base/cache_folder.h"
 #include "base/file.h"
 
 #include <dirent.h>
@@ -12,27 +13,12 @@
 
 enum { FOLDER_LIMIT = 1 << 30, ENTRY_LIMIT = 256 << 20, TRIM_INTERVAL = 64 << 20 };
 
-// Its contents are run, so nobody else may be able to write there.
-static bool make_private(const char *folder) {
-    struct stat status;
-    return file_make_directories(folder, 0700) && stat(folder, &status) == 0 &&
-           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & S_IWOTH);
-}
-
 bool cache_prepare(const Cache *cache) {
-    return cache->folder && make_private(cache->folder);
+    return cache->folder && cache_folder_prepare(cache->folder);
 }
 
 void cache_open(Cache *cache) {
-    const char *chosen = getenv("CUDACELL_CACHE_DIR"), *standard = getenv("XDG_CACHE_HOME"),
-               *home = getenv("HOME");
-    char *folder = chosen && *chosen       ? alloc_string(chosen)
-                   : standard && *standard ? alloc_printf("%s/cudacell", standard)
-                   : home && *home         ? alloc_printf("%s/.cache/cudacell", home)
-                                           : NULL;
-    bool usable = folder && make_private(folder);
-    *cache = (Cache){.folder = usable ? realpath(folder, NULL) : NULL};
-    free(folder);
+    *cache = (Cache){.folder = cache_folder_open()};
 }
 
 void cache_close(Cache *cache) {

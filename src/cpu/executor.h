@@ -84,7 +84,8 @@ typedef struct {
     uint32_t local_bytes, constant_bytes;
     uint32_t max_threads;       // from launch bounds, else EXEC_MAX_BLOCK_THREADS
     uint32_t required_block[3]; // from .reqntid, else zeros
-    uint32_t registers;         // an estimate, small enough for `max_threads` to launch
+    uint32_t most_registers;    // a generous guess: the assembler hardly ever uses more
+    bool has_inline_ptx;        // of the user's, which no compiler has checked
 } Kernel;
 
 // Copies what it needs of `ptx`, and allocates and initialises the variables. On failure returns
@@ -97,6 +98,10 @@ void module_unload(Module *module);
 void module_reset(Module *module);
 // NULL when there is none of that (mangled) name.
 const Kernel *module_kernel(Module *module, const char *name);
+// Appends the PTX of its module, without the code of the other kernels.
+void kernel_ptx(const Kernel *kernel, Buf *text);
+// Appends a new line that quotes the source of line `number` of that text.
+void kernel_quote_ptx_line(const Kernel *kernel, Str ptx, size_t number, Buf *text);
 // A __device__, __constant__ or __managed__ variable; `kind` tells which.
 bool module_variable(Module *module, const char *name, Allocation *found);
 

@@ -5,6 +5,7 @@ runtime_sources = files(
   'runtime/allocate.c',
   'runtime/array.c',
   'runtime/array_copy.c',
+  'runtime/assembler.c',
   'runtime/binary.c',
   'runtime/box.c',
   'runtime/call.c',

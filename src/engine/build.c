@@ -76,6 +76,16 @@ static bool initializes_statics(const Unit *unit) {
     return false;
 }
 
+// PTX does not record -maxrregcount, which the executor needs when it asks ptxas about registers.
+static void note_register_limit(JobBuild *built, const Options *options) {
+    Str *module = &built->request.module;
+    vec_each (flag, &options->device) {
+        if (!module->len || !strstr(*flag, "-maxrregcount")) continue;
+        *module = arena_printf(&built->arena, "// %s\n%s", *flag, module->data);
+        module->len++;
+    }
+}
+
 static bool describe_device_code(JobBuild *built, const BuildSettings *settings, Failure *failure) {
     DeviceCode *code = &built->device_code;
     RunRequest *request = &built->request;
@@ -88,9 +98,9 @@ static bool describe_device_code(JobBuild *built, const BuildSettings *settings,
     if (module && (built->needs_nvcc = split_compare_layouts(built))) return false;
     Str ptx = device_code_link(code, &(module ? &code->plan : &built->plans[SIDE_DEVICE])->reach,
                                request);
-    if (!ptx.len) return true;
-    request->module = (Str){ptx.data, ptx.len + 1};
-    if (!settings->target.is_gpu) return true;
+    if (ptx.len) request->module = (Str){ptx.data, ptx.len + 1};
+    if (!settings->target.is_gpu) note_register_limit(built, settings->options);
+    if (!ptx.len || !settings->target.is_gpu) return true;
     buf_add(&built->linked.input.code, ptx);
     bool ok = assemble(settings->compiler, &built->linked, settings->options, settings->target,
                        settings->frontend, failure);

@@ -42,15 +42,19 @@ bool worker_start(WorkerLink *worker, Toolchain *tools, const DeviceChoice *devi
         vec_push(&command, *word);
     for (size_t i = 0; i < countof(own); i++)
         vec_push(&command, own[i]);
+    char *ptxas = tools->ptxas ? alloc_printf("CUDACELL_PTXAS=%s", tools->ptxas) : NULL;
+    SubprocessSpec spec = {.argv = command.items,
+                           .environment = (const char *[]){ptxas, NULL},
+                           .channel = true,
+                           .input = true};
     bool ok =
-        subprocess_start(
-            &worker->process,
-            &(SubprocessSpec){.argv = command.items, .channel = true, .input = true}) ||
+        subprocess_start(&worker->process, &spec) ||
         failure_set(failure, FAILURE_SETUP, "cannot run %s: %s", command.items[0], strerror(errno));
     worker->environment_hash = hash_environment();
     vec_free(&command);
     free(program);
     free(executor);
+    free(ptxas);
     return ok;
 }
 

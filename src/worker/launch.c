@@ -121,9 +121,14 @@ static void explain_launch(Buf *out, const void *kernel, const Shape *shape, cud
         return;
     } else if (runtime.cudaFuncGetAttributes(&needs, kernel) == cudaSuccess &&
                threads > (size_t)needs.maxThreadsPerBlock) {
-        buf_printf(
-            out, "%zu threads a block; this kernel's registers or __launch_bounds__ limit it to %d",
-            threads, needs.maxThreadsPerBlock);
+        buf_printf(out, "%zu threads a block; ", threads);
+        if (error == cudaErrorLaunchOutOfResources)
+            buf_printf(out, "each needs %d registers, and a block's %zu registers limit it to %d",
+                       needs.numRegs, device_limit(cudaDevAttrMaxRegistersPerBlock),
+                       needs.maxThreadsPerBlock);
+        else
+            buf_printf(out, "this kernel's registers or __launch_bounds__ limit it to %d",
+                       needs.maxThreadsPerBlock);
     } else if (needs.maxThreadsPerBlock &&
                shape->shared > (size_t)needs.maxDynamicSharedSizeBytes) {
         buf_printf(out,

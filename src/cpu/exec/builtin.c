@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-enum { MAX_FIELD = 1 << 20 };
+enum { MAX_FIELD = 1 << 20, MAX_PRINTF_ARGUMENTS = 32 };
 
 // One lane's call.
 typedef struct {
@@ -128,7 +128,11 @@ static bool format(Caller *caller, Buf *out) {
         }
     }
     buf_free(&pattern);
-    return ok;
+    if (!ok || caller->value_count <= MAX_PRINTF_ARGUMENTS) return ok;
+    return fault(caller->warp, caller->instr, caller->lane, EXEC_LAUNCH_FAILURE,
+                 "gave printf %d arguments after the format\nA GPU takes at most %d, and prints "
+                 "garbage for the rest. Use several calls.",
+                 caller->value_count, MAX_PRINTF_ARGUMENTS);
 }
 
 // Returns the number of arguments, as CUDA's does.
@@ -138,7 +142,11 @@ static bool print(Warp *warp, const Instr *instr, uint32_t lanes) {
     each_bit(lane, lanes) {
         Caller caller = {warp, instr, lane, 0, 0};
         bool has_format = argument(&caller, 0) != 0;
-        if (has_format && !(ok = format(&caller, &out))) break;
+        size_t printed = out.len;
+        if (has_format && !(ok = format(&caller, &out))) {
+            buf_truncate(&out, printed);
+            break;
+        }
         give_result(&caller, has_format ? (uint64_t)caller.value_count : UINT64_MAX);
     }
     warp->worker->run->launch->print(buf_str(&out));

@@ -186,8 +186,8 @@ static Matrix matrix_of(Warp *warp, const Instr *instr, const Fragment *fragment
         (fragment->rows - 1) * matrix.row_bits + (fragment->columns - 1) * matrix.column_bits;
     Space space = access_split(instr->space, &address);
     const Region *region = access_find_region(warp, instr, space, address, stores);
-    if (region_holds(region, address, (last + bits + 7) / 8) && address % ROW_BYTES == 0 &&
-        !region->lane_stride && !warp->block->shadow)
+    if (region_holds(region, address, (last + bits + 7) / 8) && !region->lane_stride &&
+        !warp->block->shadow)
         matrix.bytes = region->bytes + (address - region->start);
     return matrix;
 }
@@ -206,6 +206,22 @@ MatrixRows matrix_rows(Warp *warp, const Instr *instr) {
     };
 }
 
+// A GPU moves rows in pieces of 16 bytes. Given others, it faults or mixes up the elements.
+static bool check_layout(Warp *warp, const Instr *instr, const Matrix *matrix) {
+    const char *function = instr->op == OP_WMMA_STORE ? "store_matrix_sync" : "load_matrix_sync";
+    uint64_t stride_bits = runs_along_rows(instr) ? matrix->row_bits : matrix->column_bits;
+    unsigned bits = type_bits(instr->type);
+    if (stride_bits % (8 * ROW_BYTES))
+        return fault(warp, instr, 0, EXEC_MISALIGNED,
+                     "gave wmma's %s a leading dimension of %u, which must be a multiple of %u "
+                     "(16 bytes)",
+                     function, (unsigned)(stride_bits / bits), 8 * ROW_BYTES / bits);
+    return matrix->address % ROW_BYTES == 0 ||
+           fault(warp, instr, 0, EXEC_MISALIGNED,
+                 "gave wmma's %s a misaligned pointer, %u bytes past a multiple of 32", function,
+                 (unsigned)(matrix->address % 32));
+}
+
 // wmma.load and wmma.store.
 static bool transfer(Warp *warp, const Instr *instr, uint32_t lanes) {
     if (lanes != ALL_LANES)
@@ -213,6 +229,7 @@ static bool transfer(Warp *warp, const Instr *instr, uint32_t lanes) {
                      "wmma needs all 32 threads of a warp.");
     Fragment fragment = fragment_of(instr, instr->mode, instr->type);
     Matrix matrix = matrix_of(warp, instr, &fragment);
+    if (!check_layout(warp, instr, &matrix)) return false;
     bool stores = instr->op == OP_WMMA_STORE;
     unsigned bits = type_bits(instr->type), size = (bits + 7) / 8;
     Access access = {instr, 0,   stores ? ACCESS_STORE : ACCESS_LOAD, instr->space, 0, size,

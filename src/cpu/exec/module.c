@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 #define FIRST_FUNCTION ((uint64_t)FIRST_WINDOW << WINDOW_BITS)
-enum { FEWEST_REGISTERS = 16, MOST_REGISTERS = 255, SHARED_ALIGN = 16 };
+enum { SPARE_REGISTERS = 24, MOST_REGISTERS = 255, SHARED_ALIGN = 16 };
 
 struct Module {
     Program *program;
@@ -183,8 +183,8 @@ static void place_shared(LoadedKernel *entry, const PtxVariable *variable) {
 
 static void add_needs(LoadedKernel *entry, const Function *function) {
     entry->kernel.local_bytes += function->local_bytes;
-    if (function->live_registers > entry->kernel.registers)
-        entry->kernel.registers = function->live_registers;
+    entry->kernel.most_registers += function->live_registers;
+    entry->kernel.has_inline_ptx |= function->has_inline_ptx;
     entry->polls |= function->polls;
     entry->prints |= str_is(function->name, "vprintf");
     vec_each (variable, &function->shared) {
@@ -195,12 +195,13 @@ static void add_needs(LoadedKernel *entry, const Function *function) {
     }
 }
 
-static uint32_t estimate_registers(const Kernel *kernel, const Function *function) {
-    uint32_t most = EXEC_REGISTERS / roundup(kernel->max_threads, LANES) / 8 * 8;
-    if (most > MOST_REGISTERS) most = MOST_REGISTERS;
-    if (function->max_registers && most > function->max_registers) most = function->max_registers;
-    uint32_t wanted = kernel->registers > FEWEST_REGISTERS ? kernel->registers : FEWEST_REGISTERS;
-    return wanted < most ? wanted : most;
+// The assembler needs registers of its own, to expand divisions and to load ahead. It keeps to the
+// kernel's bounds.
+static uint32_t most_registers(const Kernel *kernel, const Function *function) {
+    uint32_t most = MIN(kernel->most_registers + SPARE_REGISTERS, MOST_REGISTERS);
+    if (function->max_threads)
+        most = MIN(most, EXEC_REGISTERS / roundup(kernel->max_threads, 4 * LANES) / 8 * 8);
+    return function->max_registers ? MIN(most, function->max_registers) : most;
 }
 
 static LoadedKernel *make_entry(const Module *module, Function *function) {
@@ -233,7 +234,7 @@ static LoadedKernel *make_entry(const Module *module, Function *function) {
     vec_each (slot, &entry->shared)
         if (slot->variable == &module->program->reserved_shared)
             entry->kernel.shared_bytes -= slot->size;
-    entry->kernel.registers = estimate_registers(&entry->kernel, function);
+    entry->kernel.most_registers = most_registers(&entry->kernel, function);
     return entry;
 }
 
@@ -244,4 +245,29 @@ const Kernel *module_kernel(Module *module, const char *name) {
     if (!function->loaded) function->loaded = make_entry(module, function);
     pthread_mutex_unlock(&lock);
     return &((const LoadedKernel *)function->loaded)->kernel;
+}
+
+void kernel_ptx(const Kernel *kernel, Buf *text) {
+    const Function *own = ((const LoadedKernel *)kernel)->function;
+    const Program *program = own->program;
+    const char *from = program->text.data;
+    vec_each (other, &program->functions) {
+        // Debugging sections refer to the labels of every kernel.
+        if (*other == own || !(*other)->is_kernel || !(*other)->defined || program->debug) continue;
+        buf_add(text, (Str){from, (size_t)((*other)->body.data - from)});
+        from = (*other)->body.data + (*other)->body.len;
+    }
+    buf_puts(text, from);
+}
+
+void kernel_quote_ptx_line(const Kernel *kernel, Str ptx, size_t number, Buf *text) {
+    Place place = {0};
+    while (number-- > 0 && ptx.len) {
+        Str line = str_trim(str_cut(&ptx, '\n'));
+        if (!str_starts(line, ".loc") || str_starts(line, ".local")) continue;
+        char *end;
+        place.file = (uint32_t)strtoul(line.data + strlen(".loc"), &end, 10);
+        place.line = (uint32_t)strtoul(end, NULL, 10);
+    }
+    fault_quote_line(((const LoadedKernel *)kernel)->function->program, place, text);
 }

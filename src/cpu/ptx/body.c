@@ -84,11 +84,12 @@ static bool read_location(Decoder *decoder) {
     }
     Place place = {(uint32_t)own[0], (uint32_t)own[1]};
     const SourceFile *file = program_file(decoder->function->program, place.file);
-    if (file && file->is_library && caller[1]) {
+    decoder->in_library = file && file->is_library;
+    if (decoder->in_library && caller[1]) {
         const Place *known = map_get(&decoder->user_places, (Str){(char *)caller, sizeof caller});
         place = known ? *known : (Place){(uint32_t)caller[0], (uint32_t)caller[1]};
     }
-    if (file && file->is_library)
+    if (decoder->in_library)
         map_put(&decoder->user_places, arena_str(&decoder->scratch, (Str){(char *)own, sizeof own}),
                 arena_copy(&decoder->scratch, &place, sizeof place));
     if (place.line) decoder->place = place;
@@ -159,9 +160,27 @@ static void resolve_jumps(Decoder *decoder) {
     }
 }
 
+// The compiler puts each asm statement between two comments.
+static const char *find_asm_edge(const Decoder *decoder, const char *from) {
+    const char *mark = decoder->in_asm ? "// end inline asm" : "// begin inline asm";
+    return memmem(from, (size_t)(decoder->lexer.end - from), mark, strlen(mark));
+}
+
+static bool is_hand_written(Decoder *decoder) {
+    while (decoder->next_asm && decoder->next_asm < decoder->lexer.token.data) {
+        decoder->in_asm = !decoder->in_asm;
+        decoder->next_asm = find_asm_edge(decoder, decoder->next_asm);
+    }
+    return decoder->in_asm && !decoder->in_library;
+}
+
 static void read_statements(Decoder *decoder) {
     Lexer *lexer = &decoder->lexer;
+    Function *function = decoder->function;
+    decoder->next_asm = find_asm_edge(decoder, function->body.data);
     while (lexer->kind != TOKEN_END) {
+        bool hand_written = is_hand_written(decoder);
+        function->has_inline_ptx |= hand_written;
         if (lexer_accept(lexer, "{")) {
             open_scope(decoder);
         } else if (lexer_accept(lexer, "}")) {
@@ -170,9 +189,11 @@ static void read_statements(Decoder *decoder) {
             read_directive(decoder);
         } else if (!lexer_accept(lexer, ";") && !read_label(decoder)) {
             instruction_read(decoder);
+            if (hand_written && function->code.len)
+                vec_last(&function->code).flags |= FLAG_HAND_WRITTEN;
         }
     }
-    Op last = decoder->function->is_kernel ? OP_EXIT : OP_RET;
+    Op last = function->is_kernel ? OP_EXIT : OP_RET;
     decoder_emit(decoder, (Instr){.op = last, .spelling = "ret"}, NULL);
 }
 

@@ -46,6 +46,9 @@ typedef struct {
     uint32_t register_count;
     Ref carry;
     Place place;
+    bool in_library;      // the code was inlined from a library's header
+    const char *next_asm; // where the next asm statement begins or ends; NULL if none does
+    bool in_asm;
 
     // The instruction being read.
     Instr instr;

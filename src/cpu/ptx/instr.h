@@ -116,6 +116,7 @@ enum {
     FLAG_SCRATCH = 1 << 25,       // what it writes is dead in all lanes that aren't running it
     FLAG_LEADER = 1 << 26,        // starts a basic block
     FLAG_HOST_ROUNDING = 1 << 27, // the executor leaves rounding and .ftz to the processor
+    FLAG_HAND_WRITTEN = 1 << 30,  // from an asm statement of the user's
     MODIFIER_FLAGS = FLAG_GUARDED - 1,
 };
 

@@ -89,7 +89,6 @@ static bool parse_function(Parser *parser, bool is_kernel) {
     parse_tuning(lexer, function);
     if (lexer_at(lexer, '{')) {
         if (!lexer_block(lexer, &function->body)) return false;
-        function->body = arena_str(&program->arena, function->body);
         function->defined = true;
     } else {
         lexer_accept(lexer, ";");
@@ -174,7 +173,9 @@ static char *describe_error(Str text, const Lexer *lexer) {
 Program *program_parse(Str text, char **error) {
     const char *nul = text.len ? memchr(text.data, '\0', text.len) : NULL;
     if (nul) text.len = (size_t)(nul - text.data);
-    Parser parser = {.program = alloc_zeroed(sizeof(Program)), .lexer = lexer_start(text)};
+    Parser parser = {.program = alloc_zeroed(sizeof(Program))};
+    parser.program->text = text = arena_str(&parser.program->arena, text);
+    parser.lexer = lexer_start(text);
     parser.program->reserved_shared = (PtxVariable){
         .name = str_from("reserved by CUDA"),
         .space = SPACE_SHARED,

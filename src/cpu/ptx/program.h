@@ -42,11 +42,12 @@ typedef struct Function {
     Vec(Instr) prologue; // a kernel's, which sets some of the constants for each launch
     char *constants;
     uint32_t register_bytes; // for a warp
-    uint32_t live_registers; // a guess at what a thread would need on a GPU
+    uint32_t live_registers; // at most so many hold a value at once, in words
     uint32_t local_bytes, argument_bytes;
     Vec(const PtxVariable *) shared;
     Vec(struct Function *) callees;
     bool calls_indirectly, polls, grows_stack;
+    bool has_inline_ptx; // of the user's
 } Function;
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
 
 typedef struct Program {
     Arena arena;
+    Str text; // the functions' bodies point into it
     Vec(PtxVariable *) variables;
     Vec(Function *) functions;
     Map variables_by_name, functions_by_name;

@@ -6,7 +6,7 @@
 // them, so they may be written without a mask. Every other register has a row of its own.
 #include "cpu/ptx/decoder.h"
 
-enum { SHAPES = 3, ROW_ALIGN = 64, BASE_REGISTERS = 8 };
+enum { SHAPES = 3, ROW_ALIGN = 64 };
 
 typedef struct {
     uint32_t stretch; // of its first use
@@ -101,8 +101,7 @@ void registers_allocate(Function *function, uint32_t register_count) {
     for (uint32_t at = 0; at < function->code.len; at++)
         place_operands(&layout, &function->code.items[at], at);
     function->register_bytes = layout.bytes;
-    // A GPU's assembler also reuses the lasting registers, about half of them.
-    function->live_registers = BASE_REGISTERS + layout.bytes / (LANES * sizeof(uint32_t)) / 2;
+    function->live_registers = layout.bytes / (LANES * sizeof(uint32_t));
     for (int shape = 0; shape < SHAPES; shape++)
         vec_free(&layout.spare[shape]);
     free(layout.registers);

@@ -3,6 +3,7 @@
 #include "cpu/runtime/binary.h"
 
 #include "base/cxx_library.h"
+#include "cpu/runtime/assembler.h"
 #include "cpu/runtime/device.h"
 #include "cpu/runtime/fatbin.h"
 #include "cpu/runtime/registry.h"
@@ -18,6 +19,7 @@ struct Binary {
     const void *image; // the program's, which keeps it while it is registered
     Module *module;    // NULL until loaded
     unsigned references;
+    unsigned register_limit; // of -maxrregcount, or 0
     Vec(Function *) functions;
     Vec(RegisteredVariable *) variables;
 };
@@ -34,12 +36,13 @@ static void reset_attributes(Function *function) {
 
 static cudaError_t load(Binary *binary) {
     if (binary->module) return cudaSuccess;
-    Str ptx;
+    FatbinPtx ptx;
     const char *problem = fatbin_find_ptx(binary->image, &ptx);
     if (problem)
         return call_fail_with_report(cudaErrorNoKernelImageForDevice, alloc_string(problem));
     char *error = NULL;
-    binary->module = module_load(ptx, &error);
+    binary->register_limit = ptx.register_limit;
+    binary->module = module_load(ptx.text, &error);
     if (!binary->module) return call_fail_with_report(cudaErrorInvalidPtx, error);
     vec_push(&loaded, binary);
     return cudaSuccess;
@@ -53,7 +56,7 @@ static cudaError_t refuse(const Kernel *kernel, const char *what, uint32_t bytes
     return call_fail_with_report(cudaErrorInvalidPtx, report);
 }
 
-// For a GPU the assembler checks these, and PTX for the executor never meets it.
+// For a GPU the assembler checks these, which is seldom asked here.
 static cudaError_t check_resources(const Kernel *kernel) {
     if (kernel->shared_bytes > DEVICE_DEFAULT_SHARED_BYTES)
         return refuse(kernel, "static shared memory", kernel->shared_bytes,
@@ -65,6 +68,19 @@ static cudaError_t check_resources(const Kernel *kernel) {
     return cudaSuccess;
 }
 
+// Returns ptxas's refusal for the caller to free, or NULL.
+static char *assemble(Function *function, const Kernel *kernel) {
+    Assembled answer = assembler_ask(kernel, function->binary->register_limit);
+    function->registers = answer.registers;
+    function->is_assembled = !exec_interrupted();
+    return answer.refusal;
+}
+
+unsigned binary_count_registers(Function *function) {
+    if (!function->is_assembled) free(assemble(function, function->kernel));
+    return function->registers;
+}
+
 cudaError_t binary_find_function(const void *handle, Function **found) {
     REQUIRE(handle, cudaErrorInvalidDeviceFunction);
     Function *function = *found = registry_get(&functions, handle);
@@ -74,6 +90,8 @@ cudaError_t binary_find_function(const void *handle, Function **found) {
     const Kernel *kernel = module_kernel(function->binary->module, function->name);
     REQUIRE(kernel, cudaErrorSymbolNotFound);
     TRY(check_resources(kernel));
+    char *refusal = kernel->has_inline_ptx ? assemble(function, kernel) : NULL;
+    if (refusal) return call_fail_with_report(cudaErrorInvalidPtx, refusal);
     function->kernel = kernel;
     reset_attributes(function);
     return cudaSuccess;

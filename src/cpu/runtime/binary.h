@@ -11,10 +11,14 @@ typedef struct Function {
     char *name;
     const Kernel *kernel; // set once the binary is loaded
     int max_dynamic_shared_bytes, shared_carveout;
+    bool is_assembled;
+    unsigned registers;
 } Function;
 
 // Finds a kernel by its host stub or its cudaKernel_t, and loads its binary.
 cudaError_t binary_find_function(const void *handle, Function **function);
+// What each thread would need on a GPU, or 0 if ptxas cannot tell. The first call waits for it.
+unsigned binary_count_registers(Function *function);
 // Finds a variable by its host shadow, and loads its binary.
 cudaError_t binary_find_variable(const void *symbol, Allocation *found);
 // A binary that was unregistered stays loaded for as long as work refers to it.

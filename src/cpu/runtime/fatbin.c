@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <fatbinary_section.h>
+#include <stdlib.h>
 
 static const uint32_t FATBIN_MAGIC = 0xBA55ED50;
 enum { ENTRY_PTX = 1, ENTRY_COMPRESSED = 0xF000, OWN_ARCHITECTURE = 80 };
@@ -33,7 +34,13 @@ static bool is_better(uint32_t architecture, uint32_t best) {
     return architecture > best && architecture <= OWN_ARCHITECTURE;
 }
 
-static bool find_in_entries(const char *at, const char *end, Str *ptx) {
+static unsigned find_register_limit(Str flags) {
+    static const char name[] = "-maxrregcount";
+    const char *flag = memmem(flags.data, flags.len, name, strlen(name));
+    return flag ? (unsigned)strtoul(flag + sizeof name, NULL, 10) : 0;
+}
+
+static bool find_in_entries(const char *at, const char *end, FatbinPtx *ptx) {
     uint32_t best = UINT32_MAX;
     for (ImageHeader entry; at + sizeof entry <= end;
          at += entry.header_bytes + entry.payload_bytes) {
@@ -43,18 +50,22 @@ static bool find_in_entries(const char *at, const char *end, Str *ptx) {
         if (!is_better(entry.architecture, best)) continue;
         best = entry.architecture;
         const char *text = at + entry.header_bytes;
-        *ptx = (Str){text, strnlen(text, entry.payload_bytes)};
+        // The assembler's flags are in the header.
+        *ptx = (FatbinPtx){{text, strnlen(text, entry.payload_bytes)},
+                           find_register_limit((Str){at, entry.header_bytes})};
     }
     return best != UINT32_MAX;
 }
 
-const char *fatbin_find_ptx(const void *image, Str *ptx) {
+const char *fatbin_find_ptx(const void *image, FatbinPtx *ptx) {
     const char *bytes = image;
     const char *no_ptx = "The CPU executor runs PTX, and this device code has none that it can "
                          "read: build it with nvcc -arch=compute_80 --no-compress.";
     if (!bytes || strncmp(bytes, ELFMAG, SELFMAG) == 0) return no_ptx;
     if (strncmp(bytes, (const char *)&FATBIN_MAGIC, sizeof FATBIN_MAGIC) != 0) {
-        *ptx = str_from(bytes);
+        // Bare PTX may give them in a comment on its first line.
+        *ptx =
+            (FatbinPtx){str_from(bytes), find_register_limit((Str){bytes, strcspn(bytes, "\n")})};
         return NULL;
     }
     Header header;

@@ -3,7 +3,12 @@
 
 #include "base/str.h"
 
+typedef struct {
+    Str text;
+    unsigned register_limit; // of -maxrregcount, or 0
+} FatbinPtx;
+
 // The image in the wrapper that __cudaRegisterFatBinary is given, or NULL if that is none.
 const void *fatbin_unwrap(const void *wrapper);
 // `image` is a fat binary or NUL-terminated PTX. Returns NULL, or a sentence on why it is no use.
-const char *fatbin_find_ptx(const void *image, Str *ptx);
+const char *fatbin_find_ptx(const void *image, FatbinPtx *ptx);

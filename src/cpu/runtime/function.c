@@ -8,19 +8,44 @@
 
 enum { REGISTER_GRANULE = 8, SHARED_GRANULE = 128, WARP_SCHEDULERS = 4 };
 
-unsigned function_resident_blocks(const Function *function, unsigned threads,
-                                  size_t dynamic_shared_bytes) {
+// How many warps the registers of a multiprocessor, or of a block, are enough for.
+static unsigned warps_for(unsigned registers) {
+    unsigned warp_registers = roundup(registers, REGISTER_GRANULE) * EXEC_WARP_SIZE;
+    return EXEC_REGISTERS / WARP_SCHEDULERS / warp_registers * WARP_SCHEDULERS;
+}
+
+// Without ptxas there is only a guess, which must not refuse a launch.
+static unsigned registers_of(Function *function) {
+    unsigned counted = binary_count_registers(function);
+    return counted ? counted
+                   : MIN(function->kernel->most_registers, EXEC_REGISTERS / EXEC_MAX_BLOCK_THREADS);
+}
+
+bool function_has_registers_for(Function *function, unsigned threads) {
+    unsigned warps = howmany(threads, EXEC_WARP_SIZE);
+    return warps <= warps_for(function->kernel->most_registers) ||
+           warps <= warps_for(registers_of(function));
+}
+
+static unsigned resident_blocks(const Function *function, unsigned registers, unsigned threads,
+                                size_t dynamic_shared_bytes) {
     const Kernel *kernel = function->kernel;
     if (threads > EXEC_MAX_BLOCK_THREADS) return 0;
     if (dynamic_shared_bytes > (size_t)function->max_dynamic_shared_bytes) return 0;
 
-    unsigned warp_registers = roundup(MAX(kernel->registers, 1), REGISTER_GRANULE) * EXEC_WARP_SIZE;
-    unsigned warps = MIN(EXEC_REGISTERS / WARP_SCHEDULERS / warp_registers * WARP_SCHEDULERS,
-                         DEVICE_RESIDENT_THREADS / EXEC_WARP_SIZE);
+    unsigned warps = MIN(warps_for(registers), DEVICE_RESIDENT_THREADS / EXEC_WARP_SIZE);
     size_t shared = kernel->shared_bytes + dynamic_shared_bytes + DEVICE_RESERVED_SHARED_BYTES;
     size_t by_shared = DEVICE_SHARED_BYTES / roundup(shared, SHARED_GRANULE);
     size_t by_warps = warps / howmany(threads, EXEC_WARP_SIZE);
     return (unsigned)MIN(MIN(by_shared, by_warps), DEVICE_RESIDENT_BLOCKS);
+}
+
+bool function_can_keep_resident(Function *function, uint64_t blocks, unsigned threads,
+                                size_t dynamic_shared_bytes) {
+    uint64_t each = howmany(blocks, EXEC_MULTIPROCESSORS);
+    unsigned guess = function->kernel->most_registers;
+    return each <= resident_blocks(function, guess, threads, dynamic_shared_bytes) ||
+           each <= resident_blocks(function, registers_of(function), threads, dynamic_shared_bytes);
 }
 
 // ---- The API
@@ -32,7 +57,8 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
     Function *function;
     TRY(binary_find_function(handle, &function));
     REQUIRE_VALUE(blocks && threads > 0 && !(flags & ~cudaOccupancyDisableCachingOverride));
-    *blocks = (int)function_resident_blocks(function, (unsigned)threads, shared_bytes);
+    *blocks =
+        (int)resident_blocks(function, registers_of(function), (unsigned)threads, shared_bytes);
     return cudaSuccess;
 }
 
@@ -49,7 +75,8 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *shared_bytes, cons
     Function *function;
     TRY(binary_find_function(handle, &function));
     REQUIRE_VALUE(shared_bytes && blocks > 0 && threads > 0);
-    REQUIRE_VALUE(function_resident_blocks(function, (unsigned)threads, 0) >= (unsigned)blocks);
+    REQUIRE_VALUE(resident_blocks(function, registers_of(function), (unsigned)threads, 0) >=
+                  (unsigned)blocks);
     size_t share = (size_t)DEVICE_SHARED_BYTES / (size_t)blocks / SHARED_GRANULE * SHARED_GRANULE;
     *shared_bytes = MIN(share - DEVICE_RESERVED_SHARED_BYTES - function->kernel->shared_bytes,
                         (size_t)function->max_dynamic_shared_bytes);
@@ -62,12 +89,13 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const v
     REQUIRE_VALUE(attributes);
     TRY(binary_find_function(handle, &function));
     const Kernel *kernel = function->kernel;
+    unsigned registers = registers_of(function);
     *attributes = (struct cudaFuncAttributes){
         .sharedSizeBytes = kernel->shared_bytes,
         .constSizeBytes = kernel->constant_bytes,
         .localSizeBytes = kernel->local_bytes,
-        .maxThreadsPerBlock = (int)kernel->max_threads,
-        .numRegs = (int)kernel->registers,
+        .maxThreadsPerBlock = (int)MIN(kernel->max_threads, warps_for(registers) * EXEC_WARP_SIZE),
+        .numRegs = (int)registers,
         .ptxVersion = DEVICE_MAJOR * 10,
         .binaryVersion = DEVICE_MAJOR * 10,
         .maxDynamicSharedSizeBytes = function->max_dynamic_shared_bytes,

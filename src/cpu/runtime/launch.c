@@ -48,7 +48,7 @@ static bool fits(dim3 size, unsigned max_x, unsigned max_y, unsigned max_z) {
 }
 
 static cudaError_t check_shape(const KernelWork *launch) {
-    const Function *function = launch->function;
+    Function *function = launch->function;
     const uint32_t *required = function->kernel->required_block;
     dim3 grid = launch->grid, block = launch->block;
     REQUIRE_VALUE(fits(grid, INT32_MAX, DEVICE_MAX_GRID_YZ, DEVICE_MAX_GRID_YZ));
@@ -58,9 +58,10 @@ static cudaError_t check_shape(const KernelWork *launch) {
     REQUIRE_VALUE(!required[0] ||
                   (block.x == required[0] && block.y == required[1] && block.z == required[2]));
     REQUIRE_VALUE(launch->shared_bytes <= (size_t)function->max_dynamic_shared_bytes);
-    if (!launch->cooperative) return cudaSuccess;
-    uint64_t resident = function_resident_blocks(function, threads, launch->shared_bytes);
-    REQUIRE((uint64_t)grid.x * grid.y * grid.z <= resident * EXEC_MULTIPROCESSORS,
+    REQUIRE(function_has_registers_for(function, threads), cudaErrorLaunchOutOfResources);
+    uint64_t blocks = (uint64_t)grid.x * grid.y * grid.z;
+    REQUIRE(!launch->cooperative ||
+                function_can_keep_resident(function, blocks, threads, launch->shared_bytes),
             cudaErrorCooperativeLaunchTooLarge);
     return cudaSuccess;
 }
