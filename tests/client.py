@@ -38,6 +38,10 @@ def strip_ansi(text):
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
+def is_note(bundle):
+    return bundle["text/plain"].startswith("note: ")
+
+
 def installed(part):
     """The path that `cudacell doctor` gives for a part of the toolchain, or None."""
     report = subprocess.run([EXECUTABLE, "doctor"], capture_output=True, text=True).stdout
@@ -103,7 +107,7 @@ class Result:
         return results[-1]["data"]["text/plain"] if results else None
 
     @property
-    def displays(self):
+    def bundles(self):
         """The MIME bundles as the cell leaves them, that is, with updates applied."""
         shown = {}
         for index, content in enumerate(self.contents("display_data", "update_display_data")):
@@ -111,11 +115,20 @@ class Result:
         return list(shown.values())
 
     @property
+    def displays(self):
+        return [bundle for bundle in self.bundles if not is_note(bundle)]
+
+    @property
+    def notes(self):
+        return "".join(f"{bundle['text/plain']}\n" for bundle in self.bundles if is_note(bundle))
+
+    @property
     def payloads(self):
         return self.reply.get("payload", [])
 
     def describe(self):
-        parts = {"stdout": self.stdout, "stderr": self.stderr, "traceback": self.traceback}
+        parts = {"stdout": self.stdout, "stderr": self.stderr}
+        parts |= {"notes": self.notes, "traceback": self.traceback}
         return "".join(f"\n--- {name}\n{text[-4000:]}" for name, text in parts.items() if text)
 
 

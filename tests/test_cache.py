@@ -85,7 +85,7 @@ def test_precompiled_device_headers_give_the_same_results(start_kernel, tmp_path
 
     def check(number):
         result = kernel.ok(HALVES.format(2 * number))
-        assert (result.stdout, result.stderr) == (str(number), "")
+        assert (result.stdout, result.stderr + result.notes) == (str(number), "")
 
     for number in 1, 2, 3:
         check(number)

@@ -118,8 +118,8 @@ def test_who_lists_each_kind_of_name(fresh_kernel):
 
 def test_auto_falls_back_to_the_cpu_and_says_so_once(start_kernel):
     kernel = start_kernel(env={"CUDACELL_DEVICE": None, "CUDA_VISIBLE_DEVICES": ""})
-    assert "kernels run on the CPU executor; its timings are not GPU times" in kernel.ok("1").stderr
-    assert kernel.ok("int main() {}").stderr == ""
+    assert "kernels run on the CPU executor; its timings are not GPU times" in kernel.ok("1").notes
+    assert not kernel.ok("int main() {}").contents("stream", "display_data")
     assert kernel.ok("%device").stdout == "CPU executor, compute capability 8.0\n"
 
 
@@ -142,7 +142,7 @@ def test_switching_devices_rebuilds_kernels(fresh_kernel):
     fresh_kernel.ok(
         'int lost;\n__global__ void k() {\n#if __CUDA_ARCH__ == 800\nprintf("80");\n#endif\n}'
     )
-    assert "lost" in fresh_kernel.ok("%device cpu").stderr
+    assert "lost" in fresh_kernel.ok("%device cpu").notes
     assert fresh_kernel.ok("k<<<1, 1>>>();").stdout == "80"
     assert "CPU" not in fresh_kernel.ok("%device 0").stdout
 

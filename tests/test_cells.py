@@ -8,6 +8,7 @@ cell with the same id is an edit of it. These comments in a cell say what it mus
     //= TEXT    the value shown
     //! TEXT    it fails, and the error contains this
     //~ TEXT    standard error contains this; without one, standard error is empty
+    //* TEXT    a note contains this; without one, there is no note
 
 HERE stands for the name of the cell, such as In[3].
 """
@@ -20,7 +21,7 @@ import pytest
 from client import ON_GPU
 
 SCRIPTS = sorted((Path(__file__).parent / "cells").glob("*.cells"))
-EXPECTATION = re.compile(r"^//([>=!~])(?: (.*))?\n?", re.MULTILINE)
+EXPECTATION = re.compile(r"^//([>=!~*])(?: (.*))?\n?", re.MULTILINE)
 
 
 def case(script):
@@ -30,7 +31,9 @@ def case(script):
 
 
 def faults(result, expected):
-    stdout, value, errors, notes = ([text for s, text in expected if s == sign] for sign in ">=!~")
+    stdout, value, errors, warnings, notes = (
+        [text for s, text in expected if s == sign] for sign in ">=!~*"
+    )
     if result.stdout.splitlines() != stdout:
         yield f"expected the output {stdout}"
     if result.value != (value[0] if value else None):
@@ -38,11 +41,12 @@ def faults(result, expected):
     if result.ok == bool(errors):
         yield "expected an error" if errors else "expected no error"
     yield from (f"no {text!r} in the error" for text in errors if text not in result.traceback)
-    yield from (f"no {text!r} on stderr" for text in notes if text not in result.stderr)
-    if result.stderr and not notes:
-        yield "expected nothing on stderr"
-    if re.search(r"cudacell_|In\[#", result.traceback):
-        yield "the error shows generated names"
+    for where, said, texts in ("stderr", result.stderr, warnings), ("notes", result.notes, notes):
+        yield from (f"no {text!r} in {where}" for text in texts if text not in said)
+        if said and not texts:
+            yield f"expected nothing in {where}"
+    if re.search(r"cudacell_|In\[#|\b_Z\w", result.traceback + result.stderr + result.notes):
+        yield "a message shows generated names"
 
 
 @pytest.mark.parametrize("script", [case(script) for script in SCRIPTS])

@@ -120,18 +120,18 @@ NOTE = (
 
 def note_of_endless(kernel, code):
     request, message = kernel.submit(code), None
-    while not message or message["msg_type"] != "stream":
+    while not message or message["msg_type"] != "display_data":
         message = kernel.receive(kernel.client.iopub_channel, request)
     kernel.manager.interrupt_kernel()
     assert kernel.collect(request).ename == "Interrupted"
-    return re.fullmatch(NOTE, message["content"]["text"])[1]
+    return re.fullmatch(NOTE, message["content"]["data"]["text/plain"] + "\n")[1]
 
 
 def test_long_work_gets_one_note_in_each_cell(start_kernel):
     kernel = start_kernel({"CUDACELL_CPU_PATIENCE": "0.02"})
     result = kernel.ok(SLOW + LAUNCHES)
     assert result.stdout == "done\n"
-    assert "linger(long)" in re.fullmatch(NOTE, result.stderr)[1]
+    assert "linger(long)" in re.fullmatch(NOTE, result.notes)[1]
     assert note_of_endless(kernel, "linger<<<1, 1>>>(1e18);") == (
         "linger(long), with 0 of 1 blocks done; it may also be in an endless loop"
     )
@@ -150,7 +150,7 @@ def test_ordinary_work_gets_no_note(start_kernel):
 
     def measure(_):
         start = time.monotonic()
-        return kernel.ok(LAUNCHES).stderr, time.monotonic() - start
+        return kernel.ok(LAUNCHES).notes, time.monotonic() - start
 
-    stderr, _ = steady(measure, lambda measured, _: measured[1] < 10)
-    assert stderr == ""
+    notes, _ = steady(measure, lambda measured, _: measured[1] < 10)
+    assert notes == ""

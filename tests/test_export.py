@@ -84,14 +84,14 @@ def test_nvcc_builds_a_program_that_does_the_same(notebook):
     assert notebook.ok("report();").stdout == REPORT
     result = notebook.ok("%export all.cu")
     assert result.stdout == "Writing all.cu\n"
-    assert result.stderr.endswith(": n, v, scaled, y0\n")
+    assert result.notes.endswith(": n, v, scaled, y0\n")
     (notebook.directory / "extra.h").unlink()
     notebook.ok('%%writefile main.cu\n#include "all.cu"\nint main() { report(); }')
     assert notebook.ok("!nvcc main.cu -o main && ./main").stdout == REPORT
 
 
 def test_nvcc_compiles_what_names_reach(notebook):
-    assert not notebook.ok("%export some.cu launch, sim::step").stderr
+    assert not notebook.ok("%export some.cu launch, sim::step").notes
     text = (notebook.directory / "some.cu").read_text()
     assert [word for word in ("Point", "total", "UNUSED", "n = 10") if word in text] == []
     notebook.ok("!nvcc -c some.cu")

@@ -49,7 +49,7 @@ def test_kernels_lists_overloads_and_used_instances(notebook):
     assert all(int(figures[0]) > 0 for figures in table.values())
     assert table["reverse<64>"][1:] == ["256", "0", "0", "0", "256", "100%"]
     assert table["tools::bounded"][5] == "128"
-    assert "unused is a template with no instance yet" in result.stderr
+    assert "unused is a template with no instance yet" in result.notes
     assert ("sm_80 (a stand-in" in result.displays[0]["text/plain"]) != ON_GPU
 
 
@@ -79,7 +79,7 @@ def test_an_instance_that_no_longer_fits_spares_the_others(fresh_kernel):
     fresh_kernel.ok('template <int N> __global__ void k() { static_assert(N == 2, "two"); }')
     result = fresh_kernel.ok("%kernels")
     assert list(rows(result)) == ["k<2>"]
-    assert "k<1> does not compile" in result.stderr
+    assert "k<1> does not compile" in result.notes
 
 
 def test_ptx_stands_under_its_source_line(notebook):

@@ -45,7 +45,7 @@ def save(kernel, group, name, text):
 def test_set_up_lines_do_nothing(kernel, line):
     result = kernel.ok(line)
     assert result.stdout == ""
-    assert ("nothing was installed" in result.stderr) == ("pip" in line)
+    assert ("nothing was installed" in result.notes) == ("pip" in line)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_mistakes_are_explained(kernel, cell, message):
 
 def test_compiler_arguments_last_for_one_cell(kernel):
     result = kernel.ok(f'%%cuda -c "-DVALUE=7 -arch=sm_75 --optimize 3"\n{PROGRAM}')
-    assert (result.stdout, result.stderr) == ("7\n", "")
+    assert (result.stdout, result.stderr + result.notes) == ("7\n", "")
     assert kernel.ok(f"%%cu\n{PROGRAM}").stdout == "1\n"
 
 
@@ -102,10 +102,10 @@ def test_a_named_profiler_runs_only_on_a_gpu(executable, start_kernel, tmp_path)
     result = kernel.ok(f'%%cuda -p -l nsys -a "profile --stats=true"\n{PROGRAM}')
     if ON_GPU:
         assert (result.stdout, shown(result)) == ("profile --stats=true\n1\n", "")
-        assert "nvcc, which is slower, for nsys" in result.stderr
+        assert "nvcc, which is slower, for nsys" in result.notes
     else:
         assert result.stdout == "1\n"
-        assert "nsys needs a GPU" in result.stderr
+        assert "nsys needs a GPU" in result.notes
         assert "store" in shown(result)
 
 
@@ -115,7 +115,7 @@ def test_a_group_of_one_source_needs_no_nvcc(fresh_kernel):
     assert "has no .cu file" in fresh_kernel.fails("%cuda_group_run -g 'my group'").evalue
     save(fresh_kernel, "my group", "main.cu", f'#include "value.h"\n{PROGRAM}')
     result = fresh_kernel.ok("%cuda_group_run -g 'my group'")
-    assert (result.stdout, result.stderr) == ("42\n", "")
+    assert (result.stdout, result.stderr + result.notes) == ("42\n", "")
     cell = f'%%cuda\n#include "common.h"\n#define VALUE BASE\n{PROGRAM}'
     assert fresh_kernel.ok(cell).stdout == "40\n"
 
@@ -141,7 +141,7 @@ def test_sources_are_separate_translation_units(fresh_kernel):
     )
     result = fresh_kernel.ok("%cuda_group_run --group g")
     assert result.stdout == "1\n2\n"
-    assert "nvcc, which is slower, for several source files" in result.stderr
+    assert "nvcc, which is slower, for several source files" in result.notes
 
     failure = fresh_kernel.fails("%%cuda\nint main() {\n    return missing;\n}")
     assert failure.ename == "CompileError"
@@ -150,7 +150,7 @@ def test_sources_are_separate_translation_units(fresh_kernel):
 
 def test_flags_that_only_nvcc_knows_go_to_it(kernel):
     result = kernel.ok('%%cuda -t -c "--Werror all-warnings"\nint main() {}')
-    assert "flags that only nvcc knows" in result.stderr
+    assert "flags that only nvcc knows" in result.notes
     assert "7 runs of the whole process" in result.stdout
     assert ("not a GPU time" in result.stdout) != ON_GPU
 
@@ -163,6 +163,6 @@ def test_writefile_nvcc_and_run(start_kernel):
     assert "release 13" in kernel.ok("!nvcc --version").stdout
     kernel.ok(f"%%writefile x.cu\n{PROGRAM}")
     result = kernel.ok("!nvcc -arch=sm_75 -DVALUE=5 x.cu -o x -lcudart\n!./x")
-    assert (result.stdout, result.stderr) == ("5\n", "")
+    assert (result.stdout, result.stderr + result.notes) == ("5\n", "")
     if not ON_GPU:
         assert "x.cu:5" in kernel.ok("!./x beyond").stderr

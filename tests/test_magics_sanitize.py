@@ -40,7 +40,7 @@ def checked(kernel):
         pytest.skip("compute-sanitizer is not installed")
     result = kernel.ok(CLEAN)
     assert result.stdout == "ran\n"
-    assert "0 errors" in result.stderr
+    assert "0 errors" in result.notes
     return kernel
 
 
@@ -75,7 +75,7 @@ def test_only_a_clean_summary_passes(start_kernel, tmp_path):
     toolkit = toolkit_without_programs(tmp_path / "cuda")
     kernel = start_kernel({"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_HOME": toolkit})
     kernel.ok("%env REPORT=RACECHECK SUMMARY: 0 hazards displayed")
-    assert "RACECHECK" in kernel.ok(CLEAN).stderr
+    assert "RACECHECK" in kernel.ok(CLEAN).notes
     kernel.ok("%env REPORT=ERROR SUMMARY: 2 errors")
     result = kernel.fails(CLEAN)
     assert (result.ename, result.stdout) == ("SanitizerError", "ran\n")

@@ -22,5 +22,5 @@ def test_program_prints_its_recorded_output(kernel, program):
     result = kernel.ok(program.read_text())
     assert result.stdout == program.with_suffix(".out").read_text()
     if not program.stem.startswith(("runtime_", "executor_")):
-        assert ("built with nvcc" in result.stderr) == program.stem.startswith("lib_")
+        assert ("built with nvcc" in result.notes) == program.stem.startswith("lib_")
         assert "warning" not in result.stderr

@@ -40,7 +40,7 @@ def ending_with_time(seconds):
     incident = text(b"") + value("l", 0)
     loaded = value("b", 1) + value("b", 0) + value("b", 1) + value("U", 1) + value("l", 0)
     time = value("e", constant("measure.h", "INSTRUMENT_TIME")) + 2 * value("r", seconds)
-    return kind("ENDING") + value("e", 0) + value("i", 0) + 2 * incident + loaded + time
+    return kind("ENDING") + value("e", 0) + value("i", 0) + 2 * incident + text(b"") + loaded + time
 
 
 def table(headings, cells):

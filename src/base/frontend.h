@@ -12,6 +12,7 @@ typedef enum {
     DISPLAY_NEW,    // display_data
     DISPLAY_UPDATE, // replaces the earlier display with the same id
     DISPLAY_RESULT, // the cell's value
+    DISPLAY_NOTE,   // as a new one, but a terminal prints it on standard error
 } DisplayKind;
 
 // One thing to show, in as many forms as it has. `text` is always given.

@@ -104,6 +104,10 @@ static HeldDisplay *hold(Terminal *terminal, const char *id) {
 
 static void show(Frontend *self, const Display *display) {
     Terminal *terminal = (Terminal *)self;
+    if (display->kind == DISPLAY_NOTE) {
+        frontend_printf(self, STREAM_ERR, "%.*s\n", STR_ARG(display->text));
+        return;
+    }
     if (!display->id) {
         terminal_settle(terminal);
         print_block(self, display->text);

@@ -167,9 +167,11 @@ typedef struct {
 // newline) that the caller frees; else to NULL.
 ExecStatus exec_launch(const Launch *launch, char **report);
 // While set, launches end soon with EXEC_INTERRUPTED. Clearing it starts a new piece of work, which
-// gets one note on standard error if its launches take long. Both are safe in a signal handler.
+// gets one note if its launches take long. Both are safe in a signal handler.
 void exec_interrupt(bool stop);
 bool exec_interrupted(void);
+// Takes that note, on any thread, in place of standard error. Set it before any launch.
+void exec_set_note_taker(void (*take)(const char *text));
 // Has later launches counted, or with NULL not. After it returns, the old listener hears no more.
 void exec_set_counter(CpuCountListener *listener);
 

@@ -37,6 +37,8 @@ char *cudacell_cpu_take_fault(void);
 // While set, running and queued kernels stop soon, and blocked calls return. Safe in a signal
 // handler. Clear it before each cell: the note about slow kernels counts from then.
 void cudacell_cpu_interrupt(bool stop);
+// Takes that note, on any thread, in place of standard error. Set it before any launch.
+void cudacell_cpu_set_note_taker(void (*take)(const char *text));
 // Finds the live device allocation that holds `address`.
 bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size);
 // Chooses the slower checks for a new cell.

@@ -160,7 +160,8 @@ static bool is_own(const JobCells *job, const Token *token) {
 }
 
 // A launch that still matches the older kernel would run that one.
-static void note_kernel_overloads(const JobCells *job, Buf *out) {
+void advice_notes(const JobCells *job, Buf *out) {
+    if (job->kind != JOB_CELL) return;
     vec_each (own, &job->code->sides[SIDE_HOST]->items) {
         const Items *namesakes = item_is_kernel(*own) && (*own)->declarator.body
                                      ? notebook_find(job->notebook, SIDE_HOST, (*own)->name)
@@ -183,7 +184,6 @@ void advice_warnings(const JobBuild *built, const JobCells *job, Buf *out) {
             !(warning->causes & CAUSE_GENERATED_CODE))
             diagnostic_render(out, warning);
     }
-    if (job->kind == JOB_CELL) note_kernel_overloads(job, out);
 }
 
 static bool looks_like_python(Str line) {

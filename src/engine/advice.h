@@ -8,6 +8,8 @@ void advice_fail(const JobBuild *built, const JobCells *job, const Labels *label
                  Failure *failure);
 // Appends the warnings about the job's own text, and notes on what it changed.
 void advice_warnings(const JobBuild *built, const JobCells *job, Buf *out);
+// Appends notes on what the job defines.
+void advice_notes(const JobCells *job, Buf *out);
 // Adds a hint to a failure if the cell reads like Python.
 void advice_suspect_python(Span code, Failure *failure);
 // Rewrites the loader's complaint about a symbol.

@@ -5,6 +5,7 @@
 #include "notebook/edit.h"
 #include "notebook/lifetimes.h"
 #include "notebook/variables.h"
+#include "render/note.h"
 
 #include <limits.h>
 
@@ -96,10 +97,8 @@ static void adopt_device(Engine *engine, Frontend *frontend) {
     engine->device = (DeviceInfo){greeting->is_gpu, engine->device_name, greeting->architecture};
     Str why = greeting->obstacle;
     if (why.len)
-        frontend_printf(
-            frontend, STREAM_ERR,
-            "note: %s, so kernels run on the CPU executor; its timings are not GPU times\n",
-            why.data);
+        note_show(frontend, "%s, so kernels run on the CPU executor; its timings are not GPU times",
+                  why.data);
     // Later workers must not quietly land on another device.
     engine->choice.mode = engine->device.is_gpu ? DEVICE_GPU : DEVICE_CPU;
 }
@@ -134,8 +133,7 @@ bool engine_await_worker(Engine *engine, Execution *execution) {
         Buf lost = {0};
         engine_drop_worker(engine, &lost);
         if (lost.len)
-            frontend_printf(execution->frontend, STREAM_ERR,
-                            "note: the worker process ended between cells. %s\n", lost.data);
+            note_show(execution->frontend, "the worker process ended between cells. %s", lost.data);
         buf_free(&lost);
     }
     if (!worker->process.pid && !standby_take(&engine->standby, worker, &engine->compiler.tools,
@@ -176,18 +174,20 @@ void engine_sweep_variables(Engine *engine, Execution *execution) {
     Buf notes = {0};
     // A type may lack a macro that the rest of the edited cell is about to define again.
     if (!engine->notebook.edit.is_pending) variables_drop_changed(&engine->notebook, &notes);
+    notes_show(frontend, &notes);
     Generations unused =
         frontend->interrupted ? (Generations){0} : lifetimes_take_unused(&engine->notebook, &arena);
     if (unused.len && engine->worker.greeting.has_device) {
         Ending ending = worker_destroy(&engine->worker, unused,
                                        &(Relay){frontend, &engine->compiler.labels, NULL, &arena});
+        Buf lost = {0};
+        if (ending.is_fatal) engine_drop_worker(engine, &lost);
         if (ending.failure)
-            buf_printf(&notes, "warning: the destructor of a replaced variable failed: %s\n",
-                       ending.error.text.data);
-        if (ending.is_fatal) engine_drop_worker(engine, &notes);
+            frontend_printf(frontend, STREAM_ERR,
+                            "warning: the destructor of a replaced variable failed: %s\n%s",
+                            ending.error.text.data, buf_text(&lost));
+        buf_free(&lost);
     }
-    if (notes.len) frontend->write(frontend, STREAM_ERR, buf_str(&notes));
-    buf_free(&notes);
     arena_free(&arena);
 }
 
@@ -202,8 +202,7 @@ void engine_end_cell(Engine *engine, Execution *execution) {
     bool was_pending = engine->notebook.edit.is_pending;
     Buf notes = {0};
     edit_end(&engine->notebook, &settings.queries, !execution->skipped_code, &notes);
-    if (notes.len) frontend->write(frontend, STREAM_ERR, buf_str(&notes));
-    buf_free(&notes);
+    notes_show(frontend, &notes);
     if (was_pending) engine_sweep_variables(engine, execution);
 }
 

@@ -8,6 +8,7 @@
 #include "compile/executable_build.h"
 #include "emit/emit.h"
 #include "engine/command.h"
+#include "render/note.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -150,8 +151,7 @@ bool executable_run(Engine *engine, Execution *execution, const ExecutableJob *j
     if (!folder) return false;
     Executable executable = {engine, execution, job, *device, .folder = folder};
     executable.path = arena_printf(&executable.arena, "%s/program", folder).data;
-    frontend_printf(execution->frontend, STREAM_ERR,
-                    "note: built with nvcc, which is slower, for %s\n", reason);
+    note_show(execution->frontend, "built with nvcc, which is slower, for %s", reason);
     bool ok = (mkdir(folder, 0700) == 0 || file_error(&executable, "make", folder)) &&
               build(&executable) && run(&executable);
     file_remove_tree(folder);

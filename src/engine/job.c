@@ -17,6 +17,7 @@
 #include "notebook/edit.h"
 #include "notebook/failed_edits.h"
 #include "notebook/variables.h"
+#include "render/note.h"
 
 #include <errno.h>
 #include <nvtx3/nvToolsExt.h>
@@ -35,9 +36,13 @@ typedef struct {
 } Run;
 
 static void tell(const Run *run, Buf *notes) {
+    notes_show(run->execution->frontend, notes);
+}
+
+static void warn(const Run *run, Buf *warnings) {
     Frontend *frontend = run->execution->frontend;
-    if (notes->len) frontend->write(frontend, STREAM_ERR, buf_str(notes));
-    buf_free(notes);
+    if (warnings->len) frontend->write(frontend, STREAM_ERR, buf_str(warnings));
+    buf_free(warnings);
 }
 
 static bool compile(Run *run, const WorkerContents *loaded) {
@@ -58,8 +63,11 @@ static bool build(Run *run, const WorkerContents *loaded) {
     if (*built->nvcc_reason && !execution->nvcc_noted)
         buf_printf(&notes, "note: built with nvcc, which is slower, for %s\n", built->nvcc_reason);
     execution->nvcc_noted |= notes.len > 0;
-    advice_warnings(built, &run->cells, &notes);
+    advice_notes(&run->cells, &notes);
     tell(run, &notes);
+    Buf warnings = {0};
+    advice_warnings(built, &run->cells, &warnings);
+    warn(run, &warnings);
     return true;
 }
 
@@ -90,7 +98,7 @@ static void report_ending(const Run *run, const char *object_path) {
     if (ending->findings.len) {
         Buf said = {0};
         translate(run, &said, &(Incident){.text = ending->findings}, object_path);
-        tell(run, &said);
+        warn(run, &said);
     }
     if (ending->warning.text.len) {
         Buf said = {0};
@@ -316,6 +324,14 @@ static bool choose_checks(const Job *job, Checks *checks, Failure *failure) {
     return true;
 }
 
+static void note_clean_run(const Run *run) {
+    Buf names = {0};
+    checks_list(run->job->check_with, &names);
+    note_show(run->execution->frontend, "%s found nothing, %s", names.data,
+              run->engine->device.is_gpu ? "under compute-sanitizer" : "on the CPU executor");
+    buf_free(&names);
+}
+
 bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement) {
     Failure *failure = execution->failure;
     Arena scratch = {0};
@@ -330,6 +346,7 @@ bool engine_run(Engine *engine, Execution *execution, const Job *job, Measuremen
         run.settings = engine_settings(engine, &options, execution->frontend);
         run_job(&run);
     }
+    if (job->check_with && !failure->kind) note_clean_run(&run);
     if (failure->kind) advice_suspect_python(job->code, failure);
     if (measurement) *measurement = run.ending.measurement;
     options_free(&options);

@@ -8,6 +8,7 @@
 #include "emit/own_names.h"
 #include "engine/engine_state.h"
 #include "engine/folding.h"
+#include "render/note.h"
 
 // A kernel's definition, or an expression that names an instance of a template.
 typedef struct {
@@ -252,7 +253,7 @@ static bool report_omissions(const Lister *lister, Str name) {
                                          STR_ARG(str_slice(name, 0, 80)));
     while (omitted.len) {
         Str line = str_cut(&omitted, '\n');
-        frontend_printf(execution->frontend, STREAM_ERR, "note: %.*s\n", STR_ARG(line));
+        note_show(execution->frontend, "%.*s", STR_ARG(line));
     }
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "engine/sanitizer_log.h"
+#include "render/note.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -57,7 +58,7 @@ void sanitizer_conclude(const Sanitizer *sanitizer, WorkerLink *worker, const La
     else if (verdict == SANITIZER_DID_NOT_CHECK)
         buf_printf(&failure->message, "\n%s", buf_text(&report));
     else if (!failure->kind)
-        frontend_printf(frontend, STREAM_ERR, "compute-sanitizer: %s\n", buf_text(&report));
+        note_show(frontend, "compute-sanitizer: %s", buf_text(&report));
     buf_free(&log);
     buf_free(&raw);
     buf_free(&report);

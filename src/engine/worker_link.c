@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "render/figure.h"
+#include "render/note.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -148,6 +149,11 @@ static bool serve(WorkerLink *worker, const WorkerMessage *message, const Relay 
     case MESSAGE_VALUE:
         frontend->display(frontend, &(Display){.kind = DISPLAY_RESULT, .text = message->text});
         break;
+    case MESSAGE_NOTE:
+        labels_translate(relay->labels, message->text, &line);
+        note_show(frontend, "%s", buf_text(&line));
+        buf_free(&line);
+        return true;
     case MESSAGE_FIGURE: figure_show(frontend, &message->figure); break;
     case MESSAGE_EVENTS:
         if (!relay->events) return false;

@@ -1,6 +1,8 @@
 // Its magics are built in, so these lines have nothing to do; they must only not stop "Run All".
 #include "magics/extensions.h"
 
+#include "render/note.h"
+
 #define BUILT_IN "nvcc4jupyter nvcc_plugin"
 
 static bool installs_only_built_in(Str arguments) {
@@ -19,8 +21,8 @@ static bool installs_only_built_in(Str arguments) {
 
 static bool skip_install(MagicCall *call, Str arguments) {
     if (!installs_only_built_in(arguments)) return false;
-    frontend_printf(call->execution->frontend, STREAM_ERR,
-                    "note: nothing was installed, as this kernel has nvcc4jupyter's magics\n");
+    note_show(call->execution->frontend,
+              "nothing was installed, as this kernel has nvcc4jupyter's magics");
     return true;
 }
 

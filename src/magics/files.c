@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "engine/export.h"
 #include "magics/path.h"
+#include "render/note.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,11 +89,10 @@ static bool export(MagicCall *call) {
     Frontend *frontend = call->execution->frontend;
     if (ok) frontend_printf(frontend, STREAM_OUT, "%s %s\n", doing, path);
     if (ok && globals.len)
-        frontend_printf(
-            frontend, STREAM_ERR,
-            "note: these variables are globals there, as they were declared and without "
-            "what statements have stored since: %s\n",
-            globals.data);
+        note_show(frontend,
+                  "these variables are globals there, as they were declared and without "
+                  "what statements have stored since: %s",
+                  globals.data);
     buf_free(&text);
     buf_free(&globals);
     return ok;

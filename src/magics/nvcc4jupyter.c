@@ -4,6 +4,7 @@
 #include "engine/executable.h"
 #include "magics/groups.h"
 #include "magics/path.h"
+#include "render/note.h"
 
 static const char **option_words(MagicCall *call, const char *option) {
     const GivenOption *given = magic_option(call, option);
@@ -66,9 +67,9 @@ static bool run_job(MagicCall *call, const ExecutableJob *job) {
     if (executable_reason(call->engine, device, job))
         return executable_run(call->engine, call->execution, job);
     if (job->profiler.is_required)
-        frontend_printf(call->execution->frontend, STREAM_ERR,
-                        "note: %s %s, so this is %%%%profile's report\n", job->profiler.name,
-                        executable_profiler_obstacle(call->engine, device, job->profiler.name));
+        note_show(call->execution->frontend, "%s %s, so this is %%%%profile's report",
+                  job->profiler.name,
+                  executable_profiler_obstacle(call->engine, device, job->profiler.name));
     if (call->is_cell) return run_as_cell(call, job, call->body);
     const char *path = job->units[0].path;
     Source *source = source_read(path);

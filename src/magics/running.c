@@ -3,6 +3,7 @@
 
 #include "magics/path.h"
 #include "magics/script.h"
+#include "render/note.h"
 
 static bool run_file(MagicCall *call) {
     enum { DEEPEST = 32 };
@@ -108,7 +109,7 @@ static bool choose_device(MagicCall *call) {
     if (device)
         frontend_printf(frontend, STREAM_OUT, "%s, compute capability %d.%d\n", device->name,
                         device->architecture / 10, device->architecture % 10);
-    if (lost.len) frontend_printf(frontend, STREAM_ERR, "note: %s\n", lost.data);
+    if (lost.len) note_show(frontend, "%s", lost.data);
     buf_free(&lost);
     return device != NULL;
 }

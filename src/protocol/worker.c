@@ -123,6 +123,7 @@ static void code_message(Codec *codec, WorkerMessage *message) {
     case MESSAGE_ENDING: code_ending(codec, &message->ending); break;
     case MESSAGE_VALUE:
     case MESSAGE_EVENTS:
+    case MESSAGE_NOTE:
     case MESSAGE_ANSWER: codec_str(codec, &message->text); break;
     case MESSAGE_PROMPT:
     case MESSAGE_KIND_COUNT: break;

@@ -6,6 +6,7 @@
 //     RUN or DESTROY   -->
 //                      <--    VALUE, FIGURE, EVENTS or PROMPT      any number of these,
 //     ANSWER           -->                                         each with its answer
+//                      <--    NOTE                                 at any time, with no answer
 //                      <--    ENDING
 #pragma once
 
@@ -136,6 +137,7 @@ typedef enum {
     MESSAGE_PROMPT, // the code is reading its standard input
     MESSAGE_ANSWER, // after a prompt, `text` is what was typed; empty at the end of input
     MESSAGE_ENDING,
+    MESSAGE_NOTE, // `text` is a note for the user
     MESSAGE_KIND_COUNT,
 } MessageKind;
 

@@ -132,8 +132,7 @@ void counters_show(Frontend *frontend, const ProfileAnalysis *analysis) {
     add_overview(&page, analysis);
     add_table(&page, &analysis->counted, use_columns);
     add_table(&page, &analysis->counted, access_columns);
-    vec_each (sentence, &analysis->counters_advice)
-        page_sentence(&page, "%s", sentence->data);
+    page_advice(&page, analysis->counters_advice.items, analysis->counters_advice.len);
     page_show(&page, frontend, DISPLAY_NEW, NULL);
     Picture roofline;
     if (analysis->on_gpu &&

@@ -1,5 +1,5 @@
 // Notebook viewers strip style sheets from untrusted output, so the HTML is bare elements with at
-// most an inline alignment, and takes its colours from the viewer's theme.
+// most an inline style, and takes its colours from the viewer's theme.
 #include "render/page.h"
 
 #include "base/utf8.h"
@@ -76,6 +76,30 @@ void page_bar(Buf *out, double fraction, size_t width) {
     if (eighths % 8) utf8_encode(out, FULL_BLOCK + 8 - eighths % 8);
 }
 
+static void add_element(Buf *html, const char *opening, const char *text, const char *closing) {
+    buf_puts(html, opening);
+    add_escaped(html, text);
+    buf_printf(html, "%s\n", closing);
+}
+
+void page_advice(Page *page, const Str *sentences, size_t count) {
+    if (!count) return;
+    if (page->text.len && !str_ends(buf_str(&page->text), "\n\n")) buf_putc(&page->text, '\n');
+    buf_puts(&page->text, "Advice:\n");
+    buf_puts(&page->html, "<div style=\"border-left:3px solid #2196f3;padding-left:0.6em\">"
+                          "<p><b>Advice</b></p>\n");
+    for (size_t i = 0; i < count; i++)
+        page_sentence(page, "%.*s", STR_ARG(sentences[i]));
+    buf_puts(&page->html, "</div>\n");
+}
+
+void page_aside(Page *page, Str line) {
+    char *text = str_copy(line);
+    buf_printf(&page->text, "%s\n", text);
+    add_element(&page->html, "<div style=\"opacity:0.75\"><small>", text, "</small></div>");
+    free(text);
+}
+
 void page_sentence(Page *page, const char *format, ...) {
     Buf sentence = {0};
     va_list args;
@@ -83,17 +107,14 @@ void page_sentence(Page *page, const char *format, ...) {
     buf_vprintf(&sentence, format, args);
     va_end(args);
     buf_printf(&page->text, "%s\n", buf_text(&sentence));
-    buf_puts(&page->html, "<p>");
-    add_escaped(&page->html, buf_text(&sentence));
-    buf_puts(&page->html, "</p>\n");
+    add_element(&page->html, "<p>", buf_text(&sentence), "</p>");
     buf_free(&sentence);
 }
 
 void page_lines(Page *page, const char *lines) {
     buf_puts(&page->text, lines);
-    buf_puts(&page->html, "<pre style=\"word-break:normal;font-size:13px;margin:0 0 0.5em\">");
-    add_escaped(&page->html, lines);
-    buf_puts(&page->html, "</pre>\n");
+    add_element(&page->html, "<pre style=\"word-break:normal;font-size:13px;margin:0 0 0.5em\">",
+                lines, "</pre>");
 }
 
 static bool is_remark(const TableRow *row, size_t column) {

@@ -35,6 +35,10 @@ typedef struct {
 } Page;
 
 void page_sentence(Page *page, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// What the user could do, set apart from the sentences that state facts.
+void page_advice(Page *page, const Str *sentences, size_t count);
+// A line in small, faint print.
+void page_aside(Page *page, Str line);
 // Lines in columns. A narrow window breaks them between words; it would break plain text anywhere.
 void page_lines(Page *page, const char *lines);
 // Empties the table.

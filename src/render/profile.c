@@ -124,7 +124,6 @@ void profile_show(Frontend *frontend, const ProfileAnalysis *analysis) {
     add_overview(&page, analysis);
     for (size_t i = 0; i < countof(sections); i++)
         add_section(&page, analysis, &sections[i]);
-    vec_each (sentence, &analysis->timeline_advice)
-        page_sentence(&page, "%s", sentence->data);
+    page_advice(&page, analysis->timeline_advice.items, analysis->timeline_advice.len);
     page_show(&page, frontend, DISPLAY_NEW, NULL);
 }

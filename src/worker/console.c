@@ -15,11 +15,19 @@
 
 static struct {
     pthread_mutex_t lock; // any of the user's threads may show something
-    Buf typed;            // input that the code has not read yet
+    pthread_mutex_t sending;
+    Buf typed; // input that the code has not read yet
     bool prompts, muted;
     int saved[2];
     size_t jobs;
-} console = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} console = {.lock = PTHREAD_MUTEX_INITIALIZER, .sending = PTHREAD_MUTEX_INITIALIZER};
+
+static bool send_whole(const WorkerMessage *message) {
+    pthread_mutex_lock(&console.sending);
+    bool sent = worker_message_send(SUBPROCESS_CHANNEL_FD, message);
+    pthread_mutex_unlock(&console.sending);
+    return sent;
+}
 
 // Waiting for the answer keeps later output from overtaking the message.
 static void exchange(const WorkerMessage *message, Buf *typed) {
@@ -27,7 +35,7 @@ static void exchange(const WorkerMessage *message, Buf *typed) {
     WorkerMessage answer;
     fflush(stdout);
     pthread_mutex_lock(&console.lock);
-    Receipt receipt = worker_message_send(SUBPROCESS_CHANNEL_FD, message)
+    Receipt receipt = send_whole(message)
                           ? worker_message_receive(SUBPROCESS_CHANNEL_FD, NULL, &arena, &answer)
                           : RECEIVED_NOTHING;
     pthread_mutex_unlock(&console.lock);
@@ -85,7 +93,7 @@ void console_send(const WorkerMessage *message) {
     fflush(NULL);
     // A file gets back what was read ahead, for whoever reads it next.
     if (!console.prompts) fflush(stdin);
-    worker_message_send(SUBPROCESS_CHANNEL_FD, message);
+    send_whole(message);
 }
 
 void console_refuse_message(void) {
@@ -99,6 +107,10 @@ void console_refuse_message(void) {
 
 void worker_show(const WorkerMessage *message) {
     if (!console.muted) exchange(message, NULL);
+}
+
+void worker_note(const char *text) {
+    if (!console.muted) send_whole(&(WorkerMessage){MESSAGE_NOTE, .text = str_from(text)});
 }
 
 void worker_mute(bool on) {

@@ -79,11 +79,14 @@ const void *modules_build_to_launch(const void *stub) {
     const Kernel *kernel = build->kernel;
     if (build->version == kernel->version)
         return kernel->latest->version == kernel->version ? kernel->latest->stub : stub;
-    if (build->noted_in != worker_job_number())
-        fprintf(stderr,
-                "note: this launches an older build of the kernel '%s', through a pointer or an "
-                "object that was made before its edit\n",
-                kernel->name);
+    if (build->noted_in != worker_job_number()) {
+        char *note =
+            alloc_printf("this launches an older build of the kernel '%s', through a pointer "
+                         "or an object that was made before its edit",
+                         kernel->name);
+        worker_note(note);
+        free(note);
+    }
     build->noted_in = worker_job_number();
     return stub;
 }

@@ -29,6 +29,7 @@ static bool open_library(const char *path, Buf *why) {
         EXECUTOR_HOOKS(LOAD)
     }
     if (!ok) buf_puts(why, dlerror());
+    if (ok && !opened.driver) runtime.cudacell_cpu_set_note_taker(worker_note);
     return ok;
 }
 

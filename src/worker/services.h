@@ -21,6 +21,8 @@ void worker_forget_value(void);
 bool worker_interrupted(void);
 // Sends a value, a figure or events to the kernel process, in order with the output so far.
 void worker_show(const WorkerMessage *message);
+// Shows a note. It waits for nothing that the cell may hold, so any thread can call it.
+void worker_note(const char *text);
 // Counts the jobs that this worker has begun.
 size_t worker_job_number(void);
 // Discards standard output and error, and what worker_show is given, while on.

@@ -26,6 +26,17 @@ static struct {
 
 static atomic_bool restarts = true;
 
+// Not through `stderr`, whose lock the program may hold while it waits for this kernel.
+static void print_note(const char *text) {
+    dprintf(STDERR_FILENO, "note: %s\n", text);
+}
+
+static void (*show_note)(const char *text) = print_note;
+
+void exec_set_note_taker(void (*take)(const char *text)) {
+    show_note = take;
+}
+
 void progress_restart(void) {
     restarts = true;
 }
@@ -68,7 +79,7 @@ static void describe_time(double seconds, Buf *text) {
 
 static void tell(const Run *run, double spent, uint64_t finished, double left) {
     Buf text = {0};
-    buf_puts(&text, "note: the CPU executor is far slower than a GPU, and has spent ");
+    buf_puts(&text, "the CPU executor is far slower than a GPU, and has spent ");
     describe_time(spent, &text);
     buf_puts(&text, " on ");
     if (waited.launches) buf_printf(&text, "%" PRIu64 " launches, now ", waited.launches + 1);
@@ -82,8 +93,8 @@ static void tell(const Run *run, double spent, uint64_t finished, double left) {
     } else if (!finished && waited.seconds < spent / 2) {
         buf_puts(&text, "; it may also be in an endless loop");
     }
-    // Not through `stderr`, whose lock the program may hold while it waits for this kernel.
-    dprintf(STDERR_FILENO, "%s. Wait, or interrupt and try a smaller size.\n", buf_text(&text));
+    buf_puts(&text, ". Wait, or interrupt and try a smaller size.");
+    show_note(buf_text(&text));
     buf_free(&text);
 }
 

@@ -28,6 +28,10 @@ void cudacell_cpu_interrupt(bool stop) {
     exec_interrupt(stop);
 }
 
+void cudacell_cpu_set_note_taker(void (*take)(const char *text)) {
+    exec_set_note_taker(take);
+}
+
 bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size) {
     Allocation found;
     if (!memory_find(address_of(address), &found)) return false;
