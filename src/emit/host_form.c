@@ -7,11 +7,26 @@
 
 #define DEVICE_HINTS "__noinline__ __launch_bounds__ __maxnreg__ __cluster_dims__"
 
-static bool drops_runtime_result(const Token *at) {
-    return at->kind == TOKEN_WORD && at->text.len > 4 && str_starts(at->text, "cuda") &&
-           isupper((unsigned char)at->text.data[4]) &&
-           !token_among(at, "cudaGetLastError cudaPeekAtLastError") && token_is(at + 1, "(") &&
-           token_is(token_skip(at + 1), ";");
+static bool is_of_library(const Token *name, const char *prefixes) {
+    for (Str rest = str_from(prefixes); rest.len;) {
+        Str prefix = str_cut(&rest, ' ');
+        if (name->text.len > prefix.len &&
+            str_equal(str_slice(name->text, 0, prefix.len), prefix) &&
+            isupper((unsigned char)name->text.data[prefix.len]))
+            return true;
+    }
+    return false;
+}
+
+// For a statement that is only a call of CUDA's, the class of support.h that takes its result.
+static const char *taker_of_result(const Token *at) {
+    if (at->kind != TOKEN_WORD || !str_starts(at->text, "cu") || !token_is(at + 1, "(") ||
+        !token_is(token_skip(at + 1), ";") ||
+        token_among(at, "cudaGetLastError cudaPeekAtLastError"))
+        return NULL;
+    if (is_of_library(at, "cuda")) return "Dropped";
+    return is_of_library(at, "cublas cufft curand cusparse cusolver cudnn") ? "DroppedStatus"
+                                                                            : NULL;
 }
 
 static bool begins_operand(const Token *at) {
@@ -70,9 +85,10 @@ void rewrite_host_code(Rewriter *rewriter, Tokens code, bool starts_statement) {
         if (token_is(at, "<<<") && rewriter->kind == FORM_HOST) {
             rewrite_launch(rewriter, at, operand);
             at = token_skip(token_skip(at));
-        } else if (at == statement && drops_runtime_result(at)) {
+        } else if (at == statement && taker_of_result(at)) {
             rewrite_host_code(rewriter, (Tokens){at, token_skip(at + 1)}, false);
-            rewriter_add(rewriter, at, ", ::cudacell::Dropped{\"%.*s\"}", STR_ARG(at->text));
+            rewriter_add(rewriter, at, ", ::cudacell::%s{\"%.*s\"}", taker_of_result(at),
+                         STR_ARG(at->text));
             at = token_skip(at + 1);
         } else if (needs_tag(rewriter, at)) {
             vec_push(&rewriter->out, *at);

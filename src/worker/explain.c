@@ -72,6 +72,13 @@ static cudaError_t sticky_error(void) {
                : cudaSuccess;
 }
 
+// As an error-checking macro does, which can only print "invalid argument".
+static bool gave_up(const Outcome *outcome) {
+    return outcome->failure == FAILURE_EXIT || outcome->failure == FAILURE_EXCEPTION ||
+           outcome->failure == FAILURE_ASSERTION ||
+           (outcome->failure == FAILURE_CRASH && !outcome->signal);
+}
+
 bool explain_ending(Outcome *outcome, bool is_program, Incident *warning) {
     if (outcome->bad_address) explain_address(outcome);
     cudaError_t error = sticky_error();
@@ -101,6 +108,8 @@ bool explain_ending(Outcome *outcome, bool is_program, Incident *warning) {
                     outcome->status & 0xff);
     if (unread->warning.reason.len && !device_lost && !fault && !worker_interrupted())
         *warning = incident_at(unread->warning.reason.data, &unread->warning.frames);
+    else if (unread->latest.reason.len && gave_up(outcome))
+        *warning = incident_at(unread->latest.reason.data, &unread->latest.frames);
     free(fault);
     return device_lost;
 }

@@ -8,6 +8,9 @@
 #include "worker/services.h"
 #include "worker/symbols.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
+
 enum { MOST_NESTED_LAUNCHES = 16, RECENT_KERNELS = 4, LONGEST_NAME = 200 };
 
 typedef struct {
@@ -28,15 +31,19 @@ static _Thread_local struct {
     size_t depth;
     UnreadErrors unread; // as the runtime's last error is, this is each thread's own
     Launched recent[RECENT_KERNELS];
+    const char *explained; // the function that `unread.latest` is about, and its error
+    cudaError_t explained_error;
     bool last_told_first; // the latest call was the first to return cudaErrorAssert
 } launches;
 
 static void forget_unread(void) {
     buf_free(&launches.unread.failure.reason);
-    buf_free(&launches.unread.warning.reason);
+    if (!launches.unread.warning_lasts) buf_free(&launches.unread.warning.reason);
 }
 
 void launch_begin_cell(void) {
+    launches.unread.warning_lasts = false;
+    buf_free(&launches.unread.latest.reason);
     forget_unread();
     memset(&launches, 0, sizeof launches);
 }
@@ -198,20 +205,87 @@ cudaError_t launch_for_nvcc(cudaKernel_t kernel, dim3 grid, dim3 block, void **a
                        runtime.__cudaLaunchKernel(kernel, grid, block, arguments, shared, stream));
 }
 
+static bool allocates(const char *function) {
+    return strstr(function, "Malloc") || strstr(function, "HostAlloc");
+}
+
+static void describe_failure(Unread *unread, const char *function, cudaError_t error, Str why) {
+    unread->frames = guard_frames();
+    buf_printf(&unread->reason, "%s failed: %s (%s)%s%.*s", function,
+               runtime.cudaGetErrorString(error), runtime.cudaGetErrorName(error),
+               why.len ? "; " : "", STR_ARG(why));
+    size_t available = 0, total = 0;
+    if (error == cudaErrorMemoryAllocation && !strstr(function, "Host") &&
+        runtime.cudaMemGetInfo(&available, &total) == cudaSuccess)
+        buf_printf(&unread->reason, "; %zu of the device's %zu MiB are free", available >> 20,
+                   total >> 20);
+}
+
+void launch_give_reason(const char *function, cudaError_t error, Buf *why) {
+    buf_free(&launches.unread.latest.reason);
+    launches.explained = function;
+    launches.explained_error = error;
+    if (why->len) describe_failure(&launches.unread.latest, function, error, buf_str(why));
+    buf_free(why);
+}
+
+void launch_warn(const char *text) {
+    UnreadErrors *unread = &launches.unread;
+    if (unread->warning.reason.len) return;
+    unread->warning.frames = guard_frames();
+    buf_puts(&unread->warning.reason, text);
+    unread->warning_lasts = true;
+}
+
+// The C++ overloads of the allocators call one another.
+static bool is_explained(const char *function, cudaError_t error) {
+    return launches.unread.latest.reason.len && launches.explained_error == error &&
+           (strcmp(function, launches.explained) == 0 ||
+            (allocates(function) && allocates(launches.explained)));
+}
+
 EXPORTED void cudacell_dropped(cudaError_t error, const char *function) {
     if (launches.last_told_first && strcmp(function, "cudaDeviceSynchronize") == 0)
         launches.unread.read_assertion = false;
     // A function of the user's, such as cudaCheck, has seen the error for itself.
-    if (error == cudaErrorNotReady || !worker_runtime_symbol(function)) return;
-    bool allocates = strstr(function, "Malloc") || strstr(function, "HostAlloc");
-    Unread *unread = allocates ? &launches.unread.failure : &launches.unread.warning;
+    if (!worker_runtime_symbol(function)) return;
+    if (error == cudaErrorNotReady) {
+        // For a query it is an answer, and no failure.
+        if (strcmp(function, "cudaEventElapsedTime") == 0)
+            launch_warn("cudaEventElapsedTime failed: device not ready (cudaErrorNotReady); an "
+                        "event has not happened yet, so the time was not set: call "
+                        "cudaEventSynchronize on the later event first");
+        return;
+    }
+    Unread *unread = allocates(function) ? &launches.unread.failure : &launches.unread.warning;
     if (unread->reason.len) return;
-    unread->frames = guard_frames();
-    buf_printf(&unread->reason, "%s failed: %s (%s)", function, runtime.cudaGetErrorString(error),
-               runtime.cudaGetErrorName(error));
-    size_t available = 0, total = 0;
-    if (error == cudaErrorMemoryAllocation &&
-        runtime.cudaMemGetInfo(&available, &total) == cudaSuccess)
-        buf_printf(&unread->reason, "; %zu of the device's %zu MiB are free", available >> 20,
-                   total >> 20);
+    if (is_explained(function, error)) {
+        unread->frames = launches.unread.latest.frames;
+        buf_add(&unread->reason, buf_str(&launches.unread.latest.reason));
+    } else {
+        describe_failure(unread, function, error, (Str){0});
+    }
+}
+
+// NULL where the library has no function for it.
+static const char *status_name(int status, Str function) {
+    const char *namer = str_starts(function, "cublas")     ? "cublasGetStatusName"
+                        : str_starts(function, "cusparse") ? "cusparseGetErrorName"
+                        : str_starts(function, "cudnn")    ? "cudnnGetErrorString"
+                                                           : NULL;
+    const char *(*name)(int) = namer ? (const char *(*)(int))dlsym(RTLD_DEFAULT, namer) : NULL;
+    return name ? name(status) : NULL;
+}
+
+EXPORTED void cudacell_dropped_status(int status, const char *function) {
+    // cublas_v2.h turns most names into others. A function of the user's has neither.
+    char text[256];
+    snprintf(text, sizeof text, "%s_v2", function);
+    if (!dlsym(RTLD_DEFAULT, function) && !dlsym(RTLD_DEFAULT, text)) return;
+    const char *name = status_name(status, str_from(function));
+    if (name)
+        snprintf(text, sizeof text, "%s failed: %s", function, name);
+    else
+        snprintf(text, sizeof text, "%s failed with status %d", function, status);
+    launch_warn(text);
 }

@@ -13,6 +13,8 @@ typedef struct {
 typedef struct {
     Unread failure;      // of a launch or an allocation, which fails the cell
     Unread warning;      // of any other call
+    Unread latest;       // the last failed call that has a reason, whether it was read or not
+    bool warning_lasts;  // cudaGetLastError does not tell of it
     bool read_assertion; // the code was told of a failed device assert, and looked
 } UnreadErrors;
 
@@ -20,6 +22,11 @@ void launch_begin_cell(void);
 const UnreadErrors *launch_unread(void);
 // Appends the names of the kernels launched in this cell, the latest first.
 void launch_describe_recent(Buf *out);
+// Says why a call has just failed, in case the code drops the error or ends over it. `why` may be
+// empty, and is freed. `function` must last.
+void launch_give_reason(const char *function, cudaError_t error, Buf *why);
+// Warns of the call that is being made, as of a dropped error.
+void launch_warn(const char *text);
 
 // Stand-ins for the runtime's, in cells.
 cudaError_t launch_get_last_error(void);

@@ -1,7 +1,8 @@
 subdir('data')
 subdir('measure')
+subdir('memory')
 
-worker_sources = data_sources + measure_sources + files(
+worker_sources = data_sources + measure_sources + memory_sources + files(
   'attributes.c',
   'console.c',
   'ending.c',

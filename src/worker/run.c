@@ -11,6 +11,7 @@
 #include "worker/launch.h"
 #include "worker/measure/instruments.h"
 #include "worker/measure/managed.h"
+#include "worker/memory/wrappers.h"
 #include "worker/modules.h"
 #include "worker/services.h"
 #include "worker/statics.h"
@@ -82,9 +83,9 @@ static void *resolve(void *context, const char *symbol, void *own, void **slot) 
     // A user's `step` or `index` must not bind to the C library's; the C++ library's objects must.
     if (own) return is_in_std(str_from(symbol)) ? NULL : own;
     for (size_t i = 0; i < countof(stand_ins); i++)
-        if (strcmp(symbol, stand_ins[i].symbol) == 0) return stand_ins[i].function;
-    if ((target = modules_stand_in(symbol))) return target;
-    return variables_resolve(symbol, slot);
+        if (strcmp(symbol, stand_ins[i].symbol) == 0) target = stand_ins[i].function;
+    target = wrappers_resolve(symbol, target ? target : modules_stand_in(symbol));
+    return target ? target : variables_resolve(symbol, slot);
 }
 
 static void follow_kernel_process(const RunRequest *request) {

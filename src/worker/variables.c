@@ -210,18 +210,38 @@ void variables_forget_slots(bool (*is_going)(const void *address)) {
     }
 }
 
+// These begin with the address of their elements.
+static bool begins_with_pointer(const StoredValue *value) {
+    Str type = str_from(value->type);
+    if (value->size == 3 * sizeof(void *)) return str_starts(type, "std::vector<");
+    return value->size == sizeof(void *) &&
+           (str_contains(type, "*") || str_starts(type, "std::unique_ptr<"));
+}
+
 const char *variables_pointing_into(const char *base, size_t size, const char **pointer) {
     const char *name = NULL;
     for (size_t i = 0; i < store.variables.cap; i++) {
         const Binding *variable = store.variables.slots[i].value;
         const StoredValue *value = variable ? variable->value : NULL;
-        if (!value || value->size != sizeof(void *) || !strchr(value->type, '*')) continue;
+        if (!value || !begins_with_pointer(value)) continue;
         const char *target = *(const char **)value->address;
         if ((uintptr_t)target - (uintptr_t)base >= size || (name && target >= *pointer)) continue;
         name = variable->name;
         *pointer = target;
     }
     return name;
+}
+
+const char *variables_holding(const void *address, char **base, size_t *size) {
+    for (size_t i = 0; i < store.variables.cap; i++) {
+        const Binding *variable = store.variables.slots[i].value;
+        const StoredValue *value = variable ? variable->value : NULL;
+        if (!value || (uintptr_t)address - (uintptr_t)value->address >= value->size) continue;
+        *base = value->address;
+        *size = value->size;
+        return variable->name;
+    }
+    return NULL;
 }
 
 const char *variables_absent_at(const void *address) {

@@ -16,7 +16,9 @@ void variables_destroy(uint64_t generation);
 void *variables_resolve(const char *symbol, void **slot);
 // For those that lie in objects which are about to be unloaded.
 void variables_forget_slots(bool (*is_going)(const void *address));
-// The name of a pointer variable that points into [base, base + size), or NULL.
+// The name of the variable that the address is in, with its extent; or NULL.
+const char *variables_holding(const void *address, char **base, size_t *size);
+// The name of a pointer or a vector that points into [base, base + size), or NULL.
 const char *variables_pointing_into(const char *base, size_t size, const char **pointer);
 
 // The name of the variable that code looked for at `address`, when it had no value; or NULL.

@@ -33,6 +33,7 @@
 #include <cuda_runtime.h>
 #undef __CUDACC__
 
+#include <cudacell/copies.h>
 #include <cudacell/host_math.h>
 
 // Their headers stay out of host code, where a using-directive may still name them.

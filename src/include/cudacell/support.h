@@ -9,6 +9,7 @@ void cudacell_configure(const dim3 *grid, const dim3 *block, size_t shared, cuda
 void cudacell_launch(const void *kernel, void **arguments);
 void cudacell_launched();
 void cudacell_dropped(cudaError_t error, const char *function);
+void cudacell_dropped_status(int status, const char *function);
 
 // The worker asks this for the message of an exception that nothing caught.
 __attribute__((used)) inline const char *cudacell_exception_text() {
@@ -71,6 +72,16 @@ struct Dropped {
 
 inline void operator,(cudaError_t error, Dropped call) {
     if (error != cudaSuccess) cudacell_dropped(error, call.function);
+}
+
+// The same for a call of cuBLAS or another of CUDA's libraries.
+struct DroppedStatus {
+    const char *function;
+};
+
+template <class Status, class = std::enable_if_t<std::is_enum_v<Status>>>
+void operator,(Status status, DroppedStatus call) {
+    if (int(status)) cudacell_dropped_status(int(status), call.function);
 }
 
 // Follows a measured expression, so that the optimiser must compute it.

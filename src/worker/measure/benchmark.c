@@ -5,6 +5,7 @@
 #include "base/statistics.h"
 #include "worker/measure/gpu_timer.h"
 #include "worker/measure/instruments.h"
+#include "worker/memory/wrappers.h"
 
 #define NVTX_NO_IMPL
 #include <math.h>
@@ -232,6 +233,7 @@ static void measure_all(Benchmark *benchmark) {
     benchmark->runs_long = run_first(benchmark) > LONG_RUN_SHARE * benchmark->seconds;
     if (benchmark->stopped) return;
     worker_mute(true);
+    wrappers_check_copies(false);
 
     bool traced = on_gpu && !benchmark->host_only;
     if (traced) {
@@ -263,6 +265,7 @@ static void finish(Arena *arena, Measurement *measurement) {
     gpu_timer_close(&benchmark->timer);
     device_release_flusher(&benchmark->flusher);
     worker_mute(false);
+    wrappers_check_copies(true);
     nvtxRangePop();
 
     BenchmarkConditions *conditions = &benchmark->reply.conditions;

@@ -1,0 +1,1 @@
+memory_sources = files('allocations.c', 'blocks.c', 'copies.c', 'heap.c', 'regions.c', 'wrappers.c')
