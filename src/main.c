@@ -20,6 +20,7 @@ static const char usage[] =
     "\n"
     "Environment:\n"
     "  CUDACELL_DEVICE     auto (default), gpu or cpu; auto uses the CPU where there is no GPU\n"
+    "  CUDACELL_SANITIZE   auto (default), on or off; with on, a race or the like is an error\n"
     "  CUDACELL_CACHE_DIR  where compiled code is kept\n"
     "  CUDA_HOME           the CUDA 13 toolkit to use\n";
 

@@ -1,11 +1,14 @@
-"""Notebook files for the tools that run them in batch."""
+"""Notebook files, and the manual's commands, for the tools that run them in batch."""
 
 import os
+import re
+import subprocess
+import sys
 
 import nbformat
 import tomli
 
-from client import ROOT
+from client import PREFIX, ROOT
 
 
 def write_notebook(path, *cells):
@@ -30,3 +33,14 @@ def with_translator(folder):
     (folder / "cudacell-0.dist-info/entry_points.txt").write_text("\n".join(lines))
     paths = [str(folder), str(ROOT / "src/packaging"), os.environ.get("PYTHONPATH")]
     return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run_script(script, folder, environment=None):
+    path = f"{PREFIX}/bin:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path} | (environment or {})
+    command = ["sh", "-ec", script]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)

@@ -134,36 +134,42 @@ def test_loads_may_reach_both_ends_of_a_shared_array(kernel, element):
 def assert_reported(kernel, place, cell, *phrases):
     name = re.findall(r"(\w+)(?:<\w+>)?<<<", cell)[-1]
     report = kernel.fails(cell).traceback
-    for phrase in (f"Kernel {name}", place[name], *phrases):
+    assert re.match(rf"CudaError: {name}\b", report)
+    assert re.search(rf"^{re.escape(place[name])} \| .*// {name}$", report, re.MULTILINE)
+    for phrase in phrases:
         assert phrase in report
 
 
 FAULTS = {
     "poke<<<2, column>>>(ints, 100);": (
         "block (1, 0, 0), thread (0, 2, 0)",
-        "wrote 4 bytes at offset 400, just past the end of a 400-byte device allocation",
+        "wrote element 100 of ints, which has 100 ints",
     ),
-    "poke<<<2, column>>>(ints, -1);": ("at offset -4, before the start of a 400-byte",),
-    "poke<<<2, column>>>(managed, 1100);": ("4000 bytes past the end of a 400-byte managed",),
-    "poke<<<2, column>>>(freed, 3);": ("at offset 12 of a 400-byte", "already freed"),
+    "poke<<<2, column>>>(ints, -1);": ("element -1 of ints",),
+    "poke<<<2, column>>>(managed, 1100);": ("element 1100 of managed, which has 100 ints",),
+    "poke<<<2, column>>>(freed, 3);": ("element 3 of freed", "already freed"),
     "poke<<<2, column>>>(nullptr, 3);": ("at offset 12 from a null pointer",),
     "poke<<<2, column>>>(on_host, 3);": ("host memory", "cudaMalloc"),
     "peek<<<1, 1>>>((char *)ints + 2, ints);": ("read 4 bytes at offset 2", "misaligned"),
     "peek4<<<1, 32>>>((int4 *)(ints + 1), ints);": ("a multiple of 16",),
     "off_by_one<<<2, 64>>>(ints, 100);": ("block (1, 0, 0), thread (36, 0, 0)", "atomically"),
     # Only the last half warp is wrong, after others have used the allocation well.
-    "copy<<<1, 96>>>(ints + 5, managed);": ("thread (95, 0, 0)", "read 4 bytes at offset 400"),
-    "copy<<<1, 96>>>(managed, ints + 5);": ("thread (95, 0, 0)", "wrote 4 bytes at offset 400"),
+    "copy<<<1, 96>>>(ints + 5, managed);": ("thread (95, 0, 0)", "read element 100 of ints"),
+    "copy<<<1, 96>>>(managed, ints + 5);": ("thread (95, 0, 0)", "wrote element 100 of ints"),
     "skewed<<<1, 64>>>((char *)ints, false);": ("thread (48, 0, 0)", "misaligned"),
     "skewed<<<1, 64>>>((char *)ints, true);": ("thread (48, 0, 0)", "misaligned"),
-    "past_table<<<1, 1>>>(4);": ("the 16-byte device variable `table`",),
-    "overwrite<<<1, 1>>>(ints, 0);": ("constant variable `fixed`", "can only read"),
-    "past_shared<<<1, 32>>>(ints, 1);": ("thread (31, 0, 0)", "128-byte shared variable `first`"),
-    "past_shared<<<1, 32>>>(ints, -2);": ("at offset -8, before the start",),
+    "past_table<<<1, 1>>>(4);": ("element 4 of table, which has 4 ints",),
+    "overwrite<<<1, 1>>>(ints, 0);": ("element 0 of fixed", "can only read"),
+    "past_shared<<<1, 32>>>(ints, 1);": ("thread (31, 0, 0)", "32 of first, which has 32 ints"),
+    "past_shared<<<1, 32>>>(ints, -2);": ("element -2 of first",),
     # The first of several loads from one register is valid.
-    "window<float><<<1, 32>>>(ints, 0);": ("thread (0, 0, 0)", "at offset -4, before the start"),
-    "window<double><<<1, 32>>>(ints, 2);": ("thread (31, 0, 0)", "at offset 272, just past"),
-    "past_dynamic<<<1, 32, 32>>>();": ("thread (8, 0, 0)", "32 bytes of dynamic shared memory"),
+    "window<float><<<1, 32>>>(ints, 0);": ("thread (0, 0, 0)", "-1 of row, which has 34 floats"),
+    "window<double><<<1, 32>>>(ints, 2);": ("thread (31, 0, 0)", "34 of row, which has 34 doubles"),
+    "past_dynamic<<<1, 32, 32>>>();": (
+        "thread (8, 0, 0)",
+        "8 of values, which has 8 ints",
+        "third",
+    ),
     "past_local<<<1, 1>>>(ints, 8);": ("offset 32", "local variables"),
     "heap<<<1, 1>>>(6, false);": ("just past the end of a 24-byte device malloc",),
     "heap<<<1, 1>>>(0, true);": ("already freed",),
@@ -209,7 +215,7 @@ def test_a_kernel_that_never_ends_is_interrupted(kernel):
 
 
 RACES = {
-    "reverse<<<1, 64>>>(ints, 0);": ("race in shared memory", "`tile`", "no __syncthreads()"),
+    "reverse<<<1, 64>>>(ints, 0);": ("race in shared memory", "of tile", "no __syncthreads()"),
     "reverse<<<1, 64>>>(ints, 1);": ("race in shared memory",),
     "reverse<<<1, 32>>>(ints, 0);": ("Thread (31, 0, 0) wrote", "__syncwarp()"),
     "shift<<<1, 64>>>(ints, false);": ("race in shared memory",),
@@ -236,9 +242,9 @@ def test_initcheck_finds_unwritten_memory(kernel, place):
     kernel.ok("int *fresh; cudaMalloc(&fresh, 400); cudaMemset(fresh, 0, 40);")
     cell = "%%sanitize initcheck\ncopy<<<1, 5>>>(ints, fresh + 20);\n"
     kernel.ok(cell + "copy<<<1, 10>>>(fresh, ints); copy<<<1, 5>>>(fresh + 20, ints);")
-    phrases = ("uninitialised", "thread (10, 0, 0)", "at offset 40 of a 400-byte")
+    phrases = ("uninitialised", "thread (10, 0, 0)", "element 10 of fresh")
     assert_reported(kernel, place, cell + "copy<<<1, 11>>>(fresh, ints);", *phrases)
-    assert_reported(kernel, place, cell + "tally<<<1, 64>>>(ints, false);", "`count`")
+    assert_reported(kernel, place, cell + "tally<<<1, 64>>>(ints, false);", "count,")
 
 
 def test_a_kernels_malloc_runs_out_and_recovers(kernel):
@@ -261,4 +267,4 @@ def test_a_debug_build_names_the_users_line_too(fresh_kernel):
         atomicAdd(to, __shfl_xor_sync(0xffffffff, 1, 1));
     }
     add<<<1, 32>>>(nullptr);"""
-    assert "In[2]:2, in block (0, 0, 0)" in fresh_kernel.fails(cell).traceback
+    assert "\nIn[2]:2 | atomicAdd(to, " in fresh_kernel.fails(cell).traceback

@@ -1,23 +1,16 @@
 """The manual's examples run, its links lead somewhere, and the messages that it quotes exist."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 
-from batch import read_notebook, with_translator, write_notebook
-from client import PREFIX, ROOT
+from batch import blocks, read_notebook, run_script, with_translator, write_notebook
+from client import ROOT
 from reports import shown
 
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 CI_PAGE = ROOT / "docs/ci.md"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
@@ -35,13 +28,6 @@ def test_examples_run(kernel, page):
 def test_the_readmes_example_stands_alone(fresh_kernel):
     [example] = blocks(ROOT / "README.md", "cuda")
     assert "mean ± relative stdev" in shown(fresh_kernel.ok(example))
-
-
-def run_script(script, folder, environment=None):
-    path = f"{PREFIX}/bin:{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path} | (environment or {})
-    command = ["sh", "-ec", script]
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def test_the_regression_gate(fresh_kernel, tmp_path):

@@ -26,3 +26,14 @@ char *demangle(const char *symbol) {
     // A plain name such as `f` would read as a type.
     return strncmp(symbol, "_Z", 2) == 0 ? demangle_type(symbol) : alloc_string(symbol);
 }
+
+Str signature_name(Str name) {
+    int depth = 0;
+    size_t end = name.len;
+    while (str_ends(name, ")") && end > 0) {
+        end--;
+        depth += (name.data[end] == ')') - (name.data[end] == '(');
+        if (depth == 0) break;
+    }
+    return str_slice(name, str_starts(name, "void ") ? strlen("void ") : 0, end);
+}

@@ -5,8 +5,10 @@ container_sources = files(
   'cache_folder.c',
   'checks.c',
   'cxx_library.c',
+  'element.c',
   'file.c',
   'map.c',
+  'report.c',
   'str.c',
 )
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/checks.h"
-#include "cpu/counts.h"
+#include "cpu/hooks.h"
 
 // The device that the executor is: compute capability 8.0.
 enum {
@@ -61,8 +61,10 @@ bool memory_is_device_address(uint64_t address);
 void memory_describe(uint64_t address, Buf *text);
 // Appends what `size` bytes at `address` are to the user: "element 100 of dev, which has 100 ints".
 void memory_describe_element(uint64_t address, size_t size, Buf *text);
-// Appends what the allocation at or near `address` is called: "dev", or "a device allocation".
+// Appends what the allocation at or near `address` is called: "dev", or "an allocation".
 void memory_describe_name(uint64_t address, Buf *text);
+// Gives those two the names of the host's variables. Set it before any launch.
+void exec_set_pointer_finder(CpuPointerFinder *find);
 // Tells the check for unwritten reads of a copy or fill. Ranges outside device memory are ignored.
 void memory_mark_written(uint64_t address, size_t size);
 void memory_usage(size_t *free_bytes, size_t *total_bytes);
@@ -166,6 +168,9 @@ typedef struct {
 // Unless the result is EXEC_OK or EXEC_INTERRUPTED, `report` is set to sentences (with no final
 // newline) that the caller frees; else to NULL.
 ExecStatus exec_launch(const Launch *launch, char **report);
+// Reports have gaps (base/report.h). This fills them from the source files, for a program that runs
+// by itself, and prints the result on standard error.
+void exec_print_report(const char *heading, const char *report);
 // While set, launches end soon with EXEC_INTERRUPTED. Clearing it starts a new piece of work, which
 // gets one note if its launches take long. Both are safe in a signal handler.
 void exec_interrupt(bool stop);

@@ -28,17 +28,23 @@ typedef struct {
     CpuMemory from, to;
 } CpuActivity;
 
+// Appends the name and the type of a variable that holds `pointer`, if there is one. It runs on any
+// thread, and must not call the runtime.
+typedef bool CpuPointerFinder(uint64_t pointer, Buf *name, Buf *type);
+
 #pragma GCC visibility push(default)
 
 // Returns the report of a kernel's fault (or of a function that the executor lacks) and clears
 // the sticky error, so that work can go on with all memory kept. NULL when there was none. The
-// caller frees it. Source lines are written FILE:LINE, with the names that the PTX gives.
+// caller frees it. It is for report_complete, and names files as the PTX does.
 char *cudacell_cpu_take_fault(void);
 // While set, running and queued kernels stop soon, and blocked calls return. Safe in a signal
 // handler. Clear it before each cell: the note about slow kernels counts from then.
 void cudacell_cpu_interrupt(bool stop);
 // Takes that note, on any thread, in place of standard error. Set it before any launch.
 void cudacell_cpu_set_note_taker(void (*take)(const char *text));
+// Lets reports name the host's variables. Set it before any launch.
+void cudacell_cpu_set_pointer_finder(CpuPointerFinder *find);
 // Finds the live device allocation that holds `address`.
 bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size);
 // Chooses the slower checks for a new cell.

@@ -2,6 +2,7 @@
 // word that the error points at.
 #include "engine/advice.h"
 
+#include "engine/launch_errors.h"
 #include "notebook/edit.h"
 #include "notebook/variables.h"
 
@@ -82,6 +83,13 @@ static bool stands_in_device_code(const JobCells *job, const Token *token) {
     return false;
 }
 
+static void hint_undeclared(Buf *out, const JobCells *job, const Token *token, Str word) {
+    const Token *launched = launch_name_at(job, token);
+    if (!edit_explain_missing(job->notebook, launched ? launched->text : word, out) && launched &&
+        job->kind == JOB_CELL)
+        buf_printf(out, "has the cell that defines %.*s been run?", STR_ARG(launched->text));
+}
+
 static void find_hint(Buf *out, const JobCells *job, const Diagnostic *error) {
     Str word = error->token ? error->token->text : str_from("");
     bool in_device_code =
@@ -103,7 +111,17 @@ static void find_hint(Buf *out, const JobCells *job, const Diagnostic *error) {
         buf_puts(out, "a device function is declared but not defined, or a host constructor is "
                       "used in device code");
     else if ((error->causes & CAUSE_UNDECLARED_NAME) && !items)
-        edit_explain_missing(job->notebook, word, out);
+        hint_undeclared(out, job, error->token, word);
+}
+
+// For a kernel that it lacks, g++ offers any function of the C library, such as scalb for scale.
+static void drop_wild_guess(Diagnostic *error, const JobCells *job) {
+    static const char opening[] = "; did you mean '";
+    ptrdiff_t at = str_find(buf_str(&error->message), opening);
+    if (at < 0 || !launch_name_at(job, error->token)) return;
+    Str guess = str_from(error->message.data + at + strlen(opening));
+    if (!notebook_find(job->notebook, SIDE_HOST, str_cut(&guess, '\'')))
+        buf_truncate(&error->message, (size_t)at);
 }
 
 // Some errors come from our own devices, and need saying in the user's terms.
@@ -131,8 +149,15 @@ void advice_fail(const JobBuild *built, const JobCells *job, const Labels *label
     failure_set(failure, FAILURE_COMPILE, "%s", "");
     Buf hint = {0}, given = {0};
     size_t count = 0;
+    const Token *last_slip = NULL;
     vec_each (error, &built->diagnostics) {
-        if (!error->is_error || count++ >= MOST_ERRORS) continue;
+        if (!error->is_error) continue;
+        if (launch_error_reword(error, job)) {
+            if (error->token == last_slip) continue;
+            last_slip = error->token;
+        }
+        if (count++ >= MOST_ERRORS) continue;
+        drop_wild_guess(error, job);
         reword(error, &built->plans[SIDE_HOST].unit.includes);
         diagnostic_render(&failure->message, error);
         find_hint(&hint, job, error);

@@ -15,9 +15,10 @@ typedef struct {
     Frontend *frontend;
     Failure *failure;
     Str cell_id;
-    bool nvcc_noted;       // the cell has said that it uses nvcc
-    bool older_code_noted; // and that it runs a kernel whose edit failed
-    bool skipped_code;     // a failure kept some of its text from being compiled
+    bool nvcc_noted;        // the cell has said that it uses nvcc
+    bool older_code_noted;  // and that it runs a kernel whose edit failed
+    bool slow_checks_noted; // and that checks slow down what it measures
+    bool skipped_code;      // a failure kept some of its text from being compiled
 } Execution;
 
 typedef struct {

@@ -20,6 +20,7 @@ struct Engine {
     WorkerContents loaded; // what that worker has
     Standby standby;
     bool expects_program; // the last code to run was one
+    bool gpu_checks_noted;
 };
 
 // The settings for a build with these options. The device must be known.

@@ -87,12 +87,17 @@ static bool time_runs(const Executable *executable, const char *const *argv) {
     enum { RUNS = 7 };
     Execution *execution = executable->execution;
     Moments seconds = {0};
+    SanitizeMode mode;
+    if (!engine_sanitize_mode(&mode, execution->failure)) return false;
+    // Checks that nobody asked for must not show in the times.
+    const char *environment[] = {mode == SANITIZE_AUTO ? "CUDACELL_SANITIZE=off" : NULL, NULL};
     while (seconds.count < RUNS) {
         Buf output = {0};
         double start = clock_seconds();
-        bool ok = command_run(
-            executable->engine, execution,
-            (Command){{.argv = argv}, .subject = str_from("the program"), .captured = &output});
+        bool ok = command_run(executable->engine, execution,
+                              (Command){{.argv = argv, .environment = environment},
+                                        .subject = str_from("the program"),
+                                        .captured = &output});
         moments_add(&seconds, clock_seconds() - start);
         if (!ok) buf_printf(&execution->failure->message, "\n%s", buf_text(&output));
         buf_free(&output);

@@ -7,6 +7,7 @@
 #include "engine/engine_state.h"
 
 #include "base/file.h"
+#include "base/report.h"
 #include "engine/advice.h"
 #include "engine/device_addresses.h"
 #include "engine/device_variables.h"
@@ -28,7 +29,8 @@ typedef struct {
     Execution *execution;
     const Job *job;
     BuildSettings settings;
-    Checks checks;
+    SanitizeMode mode; // the notebook's
+    Checks checks;     // this job's
     JobCells cells;
     JobBuild built;
     Ending ending;
@@ -85,10 +87,25 @@ static RunRequest make_request(const Run *run, const char *object_path) {
     return request;
 }
 
+static Str find_source(const void *context, Str *file, Str variable) {
+    const Run *run = context;
+    const Items *items =
+        variable.len ? notebook_find(run->cells.notebook, SIDE_DEVICE, variable) : NULL;
+    const Source *source = items ? vec_last(items)->tokens.begin->source
+                                 : labels_find(&run->engine->compiler.labels, *file);
+    if (source) *file = str_from(source->name);
+    return source ? source->text : (Str){0};
+}
+
 // The worker's text, with names and a place that the user knows.
 static void translate(const Run *run, Buf *out, const Incident *incident, const char *object_path) {
     const Labels *labels = &run->engine->compiler.labels;
-    labels_translate(labels, incident->text, out);
+    Buf plain = {0}, whole = {0};
+    hide_generated_names(&plain, incident->text);
+    report_complete(buf_str(&plain), find_source, run, &whole);
+    labels_resolve(labels, buf_str(&whole), out);
+    buf_free(&plain);
+    buf_free(&whole);
     locate_message(out, incident, object_path, labels, run->execution->frontend);
 }
 
@@ -100,7 +117,10 @@ static void report_ending(const Run *run, const char *object_path) {
         translate(run, &said, &(Incident){.text = ending->findings}, object_path);
         warn(run, &said);
     }
-    if (ending->warning.text.len) {
+    if (ending->warning.text.len && run->mode == SANITIZE_ON && !ending->failure) {
+        failure_set(failure, FAILURE_CUDA, "%s", "");
+        translate(run, &failure->message, &ending->warning, object_path);
+    } else if (ending->warning.text.len) {
         Buf said = {0};
         translate(run, &said, &ending->warning, object_path);
         frontend_printf(run->execution->frontend, STREAM_ERR, "warning: %.*s\n",
@@ -316,12 +336,25 @@ static void run_job(Run *run) {
 }
 
 // Checks that nobody asked for must not show in a measurement.
-static bool choose_checks(const Job *job, Checks *checks, Failure *failure) {
-    SanitizeMode mode;
-    if (!engine_sanitize_mode(&mode, failure)) return false;
+static Checks choose_checks(const Job *job, SanitizeMode mode) {
     if (mode == SANITIZE_AUTO && job->measure.instrument != INSTRUMENT_NONE) mode = SANITIZE_OFF;
-    *checks = job->check_with ? (Checks){SANITIZE_ON, job->check_with} : checks_of_mode(mode);
-    return true;
+    return job->check_with ? (Checks){SANITIZE_ON, job->check_with} : checks_of_mode(mode);
+}
+
+// Where `on` does not do what one would expect.
+static void note_strictness(const Run *run) {
+    Engine *engine = run->engine;
+    Execution *execution = run->execution;
+    if (run->mode != SANITIZE_ON || run->job->check_with) return;
+    if (engine->device.is_gpu && !engine->gpu_checks_noted)
+        note_show(execution->frontend, "on a GPU, `%%sanitize on` finds only dropped errors; "
+                                       "`%%device cpu` has all the checks");
+    engine->gpu_checks_noted |= engine->device.is_gpu;
+    bool slows_measurement =
+        !engine->device.is_gpu && run->job->measure.instrument != INSTRUMENT_NONE;
+    if (slows_measurement && !execution->slow_checks_noted)
+        note_show(execution->frontend, "these times include the checks of `%%sanitize on`");
+    execution->slow_checks_noted |= slows_measurement;
 }
 
 static void note_clean_run(const Run *run) {
@@ -341,9 +374,11 @@ bool engine_run(Engine *engine, Execution *execution, const Job *job, Measuremen
                .execution = execution,
                .job = job,
                .arena = measurement ? job->arena : &scratch};
-    if (choose_checks(job, &run.checks, failure) && options_add(&options, job->flags, failure) &&
+    if (engine_sanitize_mode(&run.mode, failure) && options_add(&options, job->flags, failure) &&
         engine_device(engine, execution)) {
         run.settings = engine_settings(engine, &options, execution->frontend);
+        run.checks = choose_checks(job, run.mode);
+        note_strictness(&run);
         run_job(&run);
     }
     if (job->check_with && !failure->kind) note_clean_run(&run);

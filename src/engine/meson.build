@@ -15,6 +15,7 @@ engine_sources = files(
   'held_kernels.c',
   'job.c',
   'job_cells.c',
+  'launch_errors.c',
   'libraries.c',
   'listing.c',
   'listing_text.c',

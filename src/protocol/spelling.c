@@ -12,6 +12,27 @@ void symbol_demangle(Buf *out, Str symbol) {
     free(mangled);
 }
 
+// Later cells declare a variable as a Same<T>. g++ then writes 'Same<int*>' {aka 'int*'}.
+static size_t replace_alias(Buf *out, Str text) {
+    static const char alias[] = "cudacell::Same<", aka[] = "' {aka '";
+    if (str_starts(text, "'")) {
+        Str rest = str_slice(text, 1, text.len), quoted = str_cut(&rest, '\'');
+        if (!str_contains(quoted, alias) || !str_starts(rest, aka + 1)) return 0;
+        rest = str_slice(rest, strlen(aka + 1), rest.len);
+        Str meant = str_cut(&rest, '\'');
+        buf_putc(out, '\'');
+        hide_generated_names(out, meant);
+        buf_putc(out, '\'');
+        return text.len - rest.len + str_starts(rest, "}");
+    }
+    if (!str_starts(text, alias)) return 0;
+    size_t end = strlen(alias);
+    for (int depth = 1; end < text.len; end++)
+        if (!(depth += (text.data[end] == '<') - (text.data[end] == '>'))) break;
+    hide_generated_names(out, str_trim(str_slice(text, strlen(alias), end)));
+    return end + (end < text.len);
+}
+
 // If `text` begins with a generated name, appends what stands for it and returns its length.
 static size_t replace_generated_name(Buf *out, Str text) {
     enum { LONGEST_INTERNAL_NAME = 100 };
@@ -35,7 +56,7 @@ static size_t replace_generated_name(Buf *out, Str text) {
         buf_puts(out, hidden[i][1]);
         return strlen(hidden[i][0]);
     }
-    return 0;
+    return replace_alias(out, text);
 }
 
 void hide_generated_names(Buf *out, Str text) {
@@ -55,21 +76,9 @@ void symbol_spell(Buf *out, Str symbol) {
     buf_free(&spelled);
 }
 
-// "void ns::reduce<256>(float const*, int)" becomes "ns::reduce<256>".
-static Str without_signature(Str name) {
-    int depth = 0;
-    size_t end = name.len;
-    while (str_ends(name, ")") && end > 0) {
-        end--;
-        depth += (name.data[end] == ')') - (name.data[end] == '(');
-        if (depth == 0) break;
-    }
-    return str_slice(name, str_starts(name, "void ") ? strlen("void ") : 0, end);
-}
-
 void kernel_spell(Buf *out, Str symbol) {
     Buf spelled = {0};
     symbol_demangle(&spelled, symbol);
-    hide_generated_names(out, without_signature(buf_str(&spelled)));
+    hide_generated_names(out, signature_name(buf_str(&spelled)));
     buf_free(&spelled);
 }

@@ -92,7 +92,7 @@ typedef struct {
     StrList arguments;   // a program's, from its name on
     Str directory;       // empty if the kernel process has none
     StrList environment; // NAME=VALUE; empty when the worker has them all
-    Checks checks;       // when their mode is on, a dropped CUDA error fails the cell too
+    Checks checks;
     MeasureRequest measure;
 } RunRequest;
 

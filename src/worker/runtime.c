@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "worker/services.h"
+#include "worker/variables.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
@@ -29,7 +30,10 @@ static bool open_library(const char *path, Buf *why) {
         EXECUTOR_HOOKS(LOAD)
     }
     if (!ok) buf_puts(why, dlerror());
-    if (ok && !opened.driver) runtime.cudacell_cpu_set_note_taker(worker_note);
+    if (ok && !opened.driver) {
+        runtime.cudacell_cpu_set_note_taker(worker_note);
+        runtime.cudacell_cpu_set_pointer_finder(variables_find_pointer);
+    }
     return ok;
 }
 

@@ -38,7 +38,8 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
 // clang-format off
 #define EXECUTOR_HOOKS(X) \
     X(cudacell_cpu_take_fault) X(cudacell_cpu_interrupt) X(cudacell_cpu_find_allocation) \
-    X(cudacell_cpu_set_checks) X(cudacell_cpu_take_warnings) X(cudacell_cpu_set_note_taker)
+    X(cudacell_cpu_set_checks) X(cudacell_cpu_take_warnings) X(cudacell_cpu_set_note_taker) \
+    X(cudacell_cpu_set_pointer_finder)
 // clang-format on
 
 typedef struct {

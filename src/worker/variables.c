@@ -3,11 +3,13 @@
 #include "worker/variables.h"
 
 #include "base/alloc.h"
+#include "base/element.h"
 #include "base/map.h"
 #include "protocol/abi.h"
 #include "worker/runtime.h"
 #include "worker/services.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 enum { PAGE = 4096 };
@@ -42,7 +44,8 @@ static struct {
     Vec(Binding *) referred;   // those that the running cell has slots for
     Vec(StoredValue *) values; // by generation
     size_t reported;
-} store;
+    pthread_mutex_t values_lock; // a running kernel's report reads them, from the executor's thread
+} store = {.values_lock = PTHREAD_MUTEX_INITIALIZER};
 
 EXPORTED volatile size_t cudacell_steps_done;
 
@@ -101,7 +104,9 @@ EXPORTED void cudacell_keep(const char *name, void *address, size_t size, const 
     Binding *variable = variable_named(name);
     StoredValue *value = alloc_zeroed(sizeof *value);
     *value = (StoredValue){address, size, worker_type_name(signature), destroy, variable};
+    pthread_mutex_lock(&store.values_lock);
     vec_push(&store.values, value);
+    pthread_mutex_unlock(&store.values_lock);
     // Older code must never read the new value as another type.
     if (variable->value && !have_same_type(variable->value, value)) point_slots(variable, NULL);
     if (is_last) {
@@ -165,7 +170,9 @@ NewVariables variables_take_new(Arena *arena) {
 void variables_destroy(uint64_t generation) {
     StoredValue *value = generation < store.values.len ? store.values.items[generation] : NULL;
     if (!value) return;
+    pthread_mutex_lock(&store.values_lock);
     store.values.items[generation] = NULL;
+    pthread_mutex_unlock(&store.values_lock);
     if (value->variable->value == value) {
         point_slots(value->variable, NULL);
         value->variable->value = NULL;
@@ -242,6 +249,25 @@ const char *variables_holding(const void *address, char **base, size_t *size) {
         return variable->name;
     }
     return NULL;
+}
+
+static bool holds_pointer(const StoredValue *value, uint64_t pointer) {
+    return value && value->variable->value == value && value->size == sizeof pointer &&
+           element_type_of_pointer(str_from(value->type)).len &&
+           memcmp(value->address, &pointer, sizeof pointer) == 0;
+}
+
+bool variables_find_pointer(uint64_t pointer, Buf *name, Buf *type) {
+    pthread_mutex_lock(&store.values_lock);
+    const StoredValue *found = NULL;
+    vec_each (value, &store.values)
+        if (!found && holds_pointer(*value, pointer)) found = *value;
+    if (found) {
+        buf_puts(name, found->variable->name);
+        buf_puts(type, found->type);
+    }
+    pthread_mutex_unlock(&store.values_lock);
+    return found != NULL;
 }
 
 const char *variables_absent_at(const void *address) {

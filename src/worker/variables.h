@@ -20,6 +20,8 @@ void variables_forget_slots(bool (*is_going)(const void *address));
 const char *variables_holding(const void *address, char **base, size_t *size);
 // The name of a pointer or a vector that points into [base, base + size), or NULL.
 const char *variables_pointing_into(const char *base, size_t size, const char **pointer);
+// Appends the name and type of the oldest variable that holds `pointer`. Any thread may call it.
+bool variables_find_pointer(uint64_t pointer, Buf *name, Buf *type);
 
 // The name of the variable that code looked for at `address`, when it had no value; or NULL.
 const char *variables_absent_at(const void *address);

@@ -92,32 +92,34 @@ void access_describe(Warp *warp, Space space, uint64_t address, Buf *text) {
     }
 }
 
-void access_describe_element(Warp *warp, Space space, uint64_t address, size_t size, Buf *text) {
-    buf_printf(text, "%zu bytes ", size);
-    access_describe(warp, space, address, text);
+static const char *remedy(const Warp *warp, const Region *region, const Buf *said) {
+    if (region == warp->block->shared_regions)
+        return "\nThe launch's third <<<argument>>> gives the bytes of dynamic shared memory.";
+    if (str_ends(buf_str(said), "host memory"))
+        return "\nA kernel can't reach that: use cudaMalloc and cudaMemcpy, or cudaMallocManaged.";
+    return "";
 }
 
 static void report(Warp *warp, const Access *access, const Region *region) {
     static const char *const verbs[] = {"read", "wrote", "atomically updated"};
-    Buf text = {0};
-    buf_printf(&text, "It %s %u byte%s ", verbs[access->kind], access->size,
-               access->size == 1 ? "" : "s");
-    access_describe(warp, access->space, access->address, &text);
     bool misaligned = region_holds(region, access->address, access->size);
+    bool overhangs = region_holds(region, access->address, 1);
+    Buf text = {0};
+    buf_printf(&text, "%s ", verbs[access->kind]);
+    access_describe_element(warp, access->space, access->address, access->size, &text);
     Allocation found;
     if (misaligned) {
-        buf_printf(&text, ". That address is misaligned: it must be a multiple of %u",
+        buf_printf(&text, "\nThat address is misaligned: it must be a multiple of %u.",
                    access->align);
-    } else if (region_holds(region, access->address, 1)) {
-        buf_puts(&text, ", which runs past its end");
+    } else if (overhangs) {
+        buf_puts(&text, "\nThat access runs past the end.");
     } else if (access->space <= SPACE_CONST && memory_find(access->address, &found)) {
-        buf_puts(&text, ", which kernels can only read");
-    } else if (str_ends(buf_str(&text), "host memory")) {
-        buf_puts(&text, ". A kernel can't reach that: use cudaMalloc and cudaMemcpy, or "
-                        "cudaMallocManaged");
+        buf_puts(&text, "\nThat is constant memory, which kernels can only read.");
+    } else {
+        buf_puts(&text, remedy(warp, region, &text));
     }
     fault(warp, access->instr, access->lane, misaligned ? EXEC_MISALIGNED : EXEC_ILLEGAL_ADDRESS,
-          "%s.", buf_text(&text));
+          "%s", buf_text(&text));
     buf_free(&text);
 }
 
@@ -229,7 +231,7 @@ static bool copy_async(Warp *warp, const Instr *instr, uint32_t lanes) {
         uint32_t size = (uint32_t)warp_value(warp, instr->args[2], lane);
         if (size != 4 && size != 8 && size != 16)
             return fault(warp, instr, lane, EXEC_ILLEGAL_INSTRUCTION,
-                         "cp.async can't copy %u bytes.", size);
+                         "gave cp.async %u bytes, which it can't copy", size);
         uint32_t available = access_copied_bytes(warp, instr, lane, size);
         char bytes[16] = {0};
         if (available) {

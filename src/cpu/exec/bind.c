@@ -22,8 +22,8 @@ static void detect_avx2(void) {
 static bool refuse(Warp *warp, const Instr *instr, uint32_t lanes) {
     bool explained = instr->op == OP_UNSUPPORTED && instr->problem;
     return fault(warp, instr, (unsigned)__builtin_ctz(lanes), EXEC_NOT_SUPPORTED,
-                 "The CPU executor doesn't support the PTX instruction `%s`%s%s.", instr->spelling,
-                 explained ? " here: " : "", explained ? instr->problem : "");
+                 "reached the PTX instruction `%s`\nThe CPU executor doesn't support it%s%s.",
+                 instr->spelling, explained ? " here: " : "", explained ? instr->problem : "");
 }
 
 // Whether the processor's own rounding modes and flushing do what the modifiers ask for.

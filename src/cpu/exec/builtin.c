@@ -169,7 +169,7 @@ static bool fail_assertion(Warp *warp, const Instr *instr, uint32_t lanes) {
                     buf_text(&file), (unsigned)argument(&caller, 2), buf_text(&function), block[0],
                     block[1], block[2], run->thread_index[0][thread], run->thread_index[1][thread],
                     run->thread_index[2][thread], buf_text(&condition));
-            fault(warp, instr, lane, EXEC_ASSERT, "The assertion `%s` failed.",
+            fault(warp, instr, lane, EXEC_ASSERT, "stopped, as the assertion `%s` failed",
                   buf_text(&condition));
         }
         buf_free(&condition);
@@ -195,7 +195,8 @@ static bool deallocate(Warp *warp, const Instr *instr, uint32_t lanes) {
         Buf where = {0};
         access_describe(warp, SPACE_GENERIC, address, &where);
         fault(warp, instr, lane, EXEC_ILLEGAL_ADDRESS,
-              "It freed a pointer that is no live result of a kernel's malloc or new: %s.",
+              "freed a pointer that is no live result of a kernel's malloc or new\nThat pointer is "
+              "%s.",
               buf_text(&where));
         buf_free(&where);
         return false;

@@ -124,12 +124,12 @@ static bool refuse_undefined(Warp *warp, const Instr *instr, const Function *cal
     char *name = demangle(callee->name.data);
     if (callee->is_kernel || strstr(name, "cudaCDP") || str_starts(callee->name, "cuda")) {
         fault(warp, instr, lane, EXEC_NOT_SUPPORTED,
-              "It called `%s`, but the CPU executor doesn't support launches or the CUDA runtime "
+              "called `%s`\nThe CPU executor doesn't support launches or the CUDA runtime "
               "in device code (dynamic parallelism).",
               name);
     } else {
         fault(warp, instr, lane, EXEC_NOT_SUPPORTED,
-              "It called `%s`, which is declared but has no definition for the device.", name);
+              "called `%s`, which is declared but has no definition for the device", name);
     }
     free(name);
     return false;
@@ -148,7 +148,7 @@ static bool enter(Warp *warp, const Instr *instr, const Function *callee, uint32
     if (caller->depth >= FREE_DEPTH + run->stack_bytes / SMALLEST_GPU_FRAME ||
         caller->depth >= MAX_DEPTH)
         return fault(warp, instr, lane, EXEC_STACK_OVERFLOW,
-                     "Its stack of %zu bytes overflowed, %u calls deep. If the recursion does end, "
+                     "overflowed its stack of %zu bytes, %u calls deep\nIf the recursion does end, "
                      "raise cudaLimitStackSize with cudaDeviceSetLimit.",
                      run->stack_bytes, caller->depth);
     Frame *frame = frame_new(warp->worker, callee, caller, lanes);
@@ -176,13 +176,13 @@ bool call_enter(Warp *warp, const Instr *instr, uint32_t lanes) {
         const Function *callee = find_callee(warp->worker, address);
         if (!callee)
             return fault(warp, instr, first, EXEC_INVALID_PC,
-                         "It called through the pointer %#" PRIx64 ", which is no device function. "
+                         "called through the pointer %#" PRIx64 ", which is no device function\n"
                          "Function pointers and objects with virtual functions must be made in "
                          "device code.",
                          address);
         if (callee->program != warp->frame->function->program)
             return fault(warp, instr, first, EXEC_INVALID_PC,
-                         "It called through a pointer that code of another module made. On a GPU, "
+                         "called through a pointer that code of another module made\nOn a GPU, "
                          "the address of a function is of use only in its own module.");
         uint32_t same = 0;
         each_bit(lane, lanes) {

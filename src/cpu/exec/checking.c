@@ -117,11 +117,10 @@ void checking_warn(uint64_t place, char *report) {
     lock();
     if (!has_warned(place)) {
         state.places[state.place_count++] = place;
-        // Not through `stderr`, whose lock the program may hold while it waits for this kernel.
         if (state.is_hosted)
             buf_printf(&state.warnings, "warning: %s\n", report);
         else
-            dprintf(STDERR_FILENO, "warning: %s\n", report);
+            exec_print_report("warning: ", report);
     }
     unlock();
     free(report);

@@ -2,26 +2,35 @@
 #include "base/cxx_library.h"
 #include "cpu/exec/checking.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 enum { MAX_WAITS_LISTED = 6 };
 
 static const SourceFile *file_of(const Program *program, Place place) {
     return place.line ? program_file(program, place.file) : NULL;
 }
 
-void fault_describe_line(const Program *program, Place place, Buf *text) {
+SourcePlace fault_source_place(const Program *program, Place place) {
     const SourceFile *file = file_of(program, place);
-    if (!file) {
-        buf_puts(text, "an unknown line (compile with -lineinfo)");
-        return;
-    }
+    if (!file) return (SourcePlace){0};
     const char *cell = strstr(file->name.data, "/In[");
-    buf_printf(text, "%s:%u", cell ? cell + 1 : file->name.data, place.line);
+    return (SourcePlace){cell ? str_from(cell + 1) : file->name, place.line};
+}
+
+void fault_describe_line(const Program *program, Place place, Buf *text) {
+    SourcePlace source = fault_source_place(program, place);
+    if (source.line)
+        buf_printf(text, "%.*s:%u", STR_ARG(source.file), source.line);
+    else
+        buf_puts(text, "an unknown line (compile with -lineinfo)");
 }
 
 void fault_quote_line(const Program *program, Place place, Buf *text) {
-    buf_puts(text, file_of(program, place) ? "\n" : "\nAt ");
-    fault_describe_line(program, place, text);
-    if (file_of(program, place)) buf_puts(text, " |");
+    if (file_of(program, place))
+        report_quote(fault_source_place(program, place), text);
+    else
+        buf_puts(text, "\nThe line is unknown: compile with -lineinfo.");
 }
 
 const Frame *frame_of_user(const Frame *frame, const Instr **instr) {
@@ -53,10 +62,10 @@ void fault_describe_kernel(const Run *run, Buf *text) {
     free(name);
 }
 
-static void describe_failure(const Run *run, Buf *text) {
-    buf_puts(text, "Kernel ");
-    fault_describe_kernel(run, text);
-    buf_puts(text, " failed");
+static void describe_subject(const Run *run, Buf *text) {
+    char *name = demangle(run->entry->kernel.name);
+    buf_add(text, signature_name(str_from(name)));
+    free(name);
 }
 
 static char *compose(const Warp *warp, const Instr *instr, unsigned lane, const char *format,
@@ -66,7 +75,7 @@ static char *compose(const Warp *warp, const Instr *instr, unsigned lane, const 
     Buf said = {0}, text = {0};
     buf_vprintf(&said, format, args);
     Str rest = buf_str(&said), deed = str_cut(&rest, '\n');
-    fault_describe_kernel(run, &text);
+    describe_subject(run, &text);
     buf_printf(&text, " %.*s, in block (%u, %u, %u), thread ", STR_ARG(deed), block[0], block[1],
                block[2]);
     fault_describe_thread(run, warp->index * LANES + lane, &text);
@@ -110,27 +119,18 @@ bool fault(const Warp *warp, const Instr *instr, unsigned lane, ExecStatus statu
            const char *format, ...) {
     Run *run = warp->worker->run;
     if (!is_first_fault(run, status)) return false;
-    const uint32_t *block = warp->block->index;
-    Buf text = {0};
-    describe_failure(run, &text);
-    buf_puts(&text, " at ");
-    describe_place(warp->frame, instr, &text);
-    buf_printf(&text, ", in block (%u, %u, %u), thread ", block[0], block[1], block[2]);
-    fault_describe_thread(run, warp->index * LANES + lane, &text);
-    buf_puts(&text, ".\n");
     va_list args;
     va_start(args, format);
-    buf_vprintf(&text, format, args);
+    run->report = compose(warp, instr, lane, format, args);
     va_end(args);
-    run->report = buf_take(&text);
     return false;
 }
 
 bool fault_out_of_memory(Run *run) {
     if (!is_first_fault(run, EXEC_OUT_OF_MEMORY)) return false;
     Buf text = {0};
-    describe_failure(run, &text);
-    buf_puts(&text, ": there isn't enough memory for its threads' registers and stacks.");
+    describe_subject(run, &text);
+    buf_puts(&text, " failed: there isn't enough memory for its threads' registers and stacks.");
     run->report = buf_take(&text);
     return false;
 }
@@ -188,9 +188,17 @@ void fault_deadlock(ThreadBlock *block) {
     if (first) {
         warp_enter(waits[0].warp, first->frame);
         fault(waits[0].warp, first->pc, (unsigned)__builtin_ctz(first->lanes), EXEC_LAUNCH_FAILURE,
-              "It waits at a barrier that can never complete (a deadlock). All the block's "
+              "waits at a barrier that can never complete (a deadlock)\nAll the block's "
               "remaining threads are waiting:%s",
               buf_text(&text));
     }
+    buf_free(&text);
+}
+
+void exec_print_report(const char *heading, const char *report) {
+    Buf text = {0};
+    report_complete(str_from(report), NULL, NULL, &text);
+    // Not through `stderr`, whose lock the program may hold while it waits for this kernel.
+    dprintf(STDERR_FILENO, "%s%s\n", heading, buf_text(&text));
     buf_free(&text);
 }

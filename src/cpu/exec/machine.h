@@ -5,6 +5,7 @@
 // Functions that return bool give false after they have reported a fault.
 #pragma once
 
+#include "base/report.h"
 #include "cpu/exec/memory.h"
 #include "cpu/ptx/program.h"
 
@@ -48,7 +49,8 @@ typedef struct {
 typedef struct {
     Kernel kernel;
     Function *function;
-    Vec(SharedSlot) shared; // the first is the dynamic memory
+    Vec(SharedSlot) shared;            // the first is the dynamic memory
+    const PtxVariable *dynamic_shared; // a name that the code has for it, or NULL
     bool prints, polls, needs_workspace;
 } LoadedKernel;
 
@@ -316,6 +318,8 @@ void fault_deadlock(ThreadBlock *block);
 const Frame *frame_of_user(const Frame *frame, const Instr **instr);
 // Appends the kernel's name as it was written.
 void fault_describe_kernel(const Run *run, Buf *text);
+// The file is empty when the place is unknown.
+SourcePlace fault_source_place(const Program *program, Place place);
 // Appends "FILE:LINE".
 void fault_describe_line(const Program *program, Place place, Buf *text);
 // Appends a new line that the user will see as "FILE:LINE | its source".

@@ -226,7 +226,7 @@ static bool check_layout(Warp *warp, const Instr *instr, const Matrix *matrix) {
 static bool transfer(Warp *warp, const Instr *instr, uint32_t lanes) {
     if (lanes != ALL_LANES)
         return fault(warp, instr, (unsigned)__builtin_ctz(lanes), EXEC_ILLEGAL_INSTRUCTION,
-                     "wmma needs all 32 threads of a warp.");
+                     "used wmma without all 32 threads of its warp");
     Fragment fragment = fragment_of(instr, instr->mode, instr->type);
     Matrix matrix = matrix_of(warp, instr, &fragment);
     if (!check_layout(warp, instr, &matrix)) return false;

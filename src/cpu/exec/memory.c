@@ -426,14 +426,11 @@ void memory_describe(uint64_t address, Buf *text) {
     unlock();
 }
 
-void memory_describe_name(uint64_t address, Buf *text) {
+bool memory_find_nearby(uint64_t address, NearbyAllocation *found) {
     lock();
-    const Record *record = find_slot(address, address + 1);
-    buf_puts(text, record && record->name ? record->name : "an allocation");
+    const Record *live = find_slot(address, address + 1);
+    const Record *record = live ? live : find_freed(address);
+    if (record) *found = (NearbyAllocation){record->allocation, live ? live->name : NULL, !live};
     unlock();
-}
-
-void memory_describe_element(uint64_t address, size_t size, Buf *text) {
-    buf_printf(text, "%zu bytes ", size);
-    memory_describe(address, text);
+    return record != NULL;
 }

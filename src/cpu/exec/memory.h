@@ -25,3 +25,12 @@ bool memory_was_written(uint64_t address, size_t size);
 void memory_track_writes(bool exactly);
 // Appends "at offset 400, just past the end of ", or the like, for an object of `size` bytes.
 void memory_describe_offset(int64_t offset, uint64_t size, Buf *text);
+
+typedef struct {
+    Allocation allocation;
+    const char *name; // of a live variable; else NULL
+    bool is_freed;
+} NearbyAllocation;
+
+// Finds the allocation that `address` was probably meant to be in.
+bool memory_find_nearby(uint64_t address, NearbyAllocation *found);

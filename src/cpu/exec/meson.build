@@ -19,6 +19,7 @@ exec_sources = files(
   'matrix.c',
   'memory.c',
   'module.c',
+  'naming.c',
   'progress.c',
   'request.c',
   'sampler.c',

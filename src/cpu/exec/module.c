@@ -188,7 +188,10 @@ static void add_needs(LoadedKernel *entry, const Function *function) {
     entry->polls |= function->polls;
     entry->prints |= str_is(function->name, "vprintf");
     vec_each (variable, &function->shared) {
-        if (!(*variable)->external) place_shared(entry, *variable);
+        if (!(*variable)->external)
+            place_shared(entry, *variable);
+        else if (!entry->dynamic_shared)
+            entry->dynamic_shared = *variable;
     }
     vec_each (instr, &function->code) {
         entry->needs_workspace |= instr->op == OP_SPECIAL && instr->special == SPECIAL_WORKSPACE_LO;

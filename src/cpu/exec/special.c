@@ -78,7 +78,7 @@ static bool take_address(Warp *warp, const Instr *instr, uint32_t lanes) {
             slot++;
         if (slot == entry->shared.len)
             return fault(warp, instr, (unsigned)__builtin_ctz(lanes), EXEC_NOT_SUPPORTED,
-                         "It called a function of another module that has shared variables.");
+                         "called a function of another module that has shared variables");
         address = warp->block->shared_regions[slot].start;
     } else {
         Area area = variable->space == SPACE_LOCAL ? AREA_LOCALS : AREA_ARGUMENTS;
@@ -97,8 +97,9 @@ static bool allocate_on_stack(Warp *warp, const Instr *instr, uint32_t lanes) {
     each_bit(lane, lanes) {
         uint64_t size = warp_value(warp, instr->args[1], lane);
         if (offset > locals->lane_stride || size > locals->lane_stride - offset)
-            return fault(warp, instr, lane, EXEC_STACK_OVERFLOW,
-                         "alloca overflowed the stack; cudaLimitStackSize sets its size.");
+            return fault(
+                warp, instr, lane, EXEC_STACK_OVERFLOW,
+                "overflowed its stack in alloca\ncudaLimitStackSize sets the stack's size.");
         if (offset + size > locals->size) locals->size = offset + size;
     }
     warp_fill(warp, instr, 0, lanes, locals->start + offset);
@@ -114,8 +115,8 @@ static bool trap(Warp *warp, const Instr *instr, uint32_t lanes) {
     const Run *run = warp->worker->run;
     bool misused = run->entry->needs_workspace && !run->workspace;
     return fault(warp, instr, (unsigned)__builtin_ctz(lanes), EXEC_LAUNCH_FAILURE,
-                 "It executed a trap instruction.%s",
-                 misused ? " A kernel that synchronises its grid must be launched with "
+                 "executed a trap instruction%s",
+                 misused ? "\nA kernel that synchronises its grid must be launched with "
                            "cudaLaunchCooperativeKernel."
                          : "");
 }

@@ -68,7 +68,7 @@ static bool begin(Fetch *fetch, unsigned lane) {
     fetch->handle = handle;
     return look_up(handle, &fetch->texture, false) ||
            fault(fetch->warp, fetch->instr, lane, EXEC_ILLEGAL_ADDRESS,
-                 "It used %#" PRIx64 ", which is no live texture or surface object.", handle);
+                 "used %#" PRIx64 ", which is no live texture or surface object", handle);
 }
 
 // The layer comes before the coordinates.
@@ -164,7 +164,8 @@ static bool locate_on_surface(const Fetch *fetch, AccessKind kind, uint32_t size
         if (at[axis] == index || (fetch->instr->flags & FLAG_CLAMP)) continue;
         return (fetch->instr->flags & FLAG_ZERO) ||
                fault(fetch->warp, fetch->instr, fetch->lane, EXEC_ILLEGAL_ADDRESS,
-                     "Its %c coordinate, %" PRId64 ", is outside the surface.", "xyz"[axis], index);
+                     "used the %c coordinate %" PRId64 ", which is outside the surface",
+                     "xyz"[axis], index);
     }
     uint64_t offset = (uint64_t)at[0] + (uint64_t)at[1] * texture->row_pitch +
                       (uint64_t)at[2] * texture->slice_pitch;

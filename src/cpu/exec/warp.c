@@ -92,7 +92,7 @@ static Outcome take_table(Warp *warp, const Instr *instr, uint32_t lanes) {
     each_bit(lane, lanes) {
         uint32_t index = (uint32_t)warp_value(warp, instr->args[0], lane);
         if (index >= instr->table.count) {
-            fault(warp, instr, lane, EXEC_INVALID_PC, "It jumped outside a switch's table.");
+            fault(warp, instr, lane, EXEC_INVALID_PC, "jumped outside a switch's table");
             return PATH_FAILED;
         }
         if (take_edge(warp, instr->table.edges[index], 1U << lane) == PATH_EXPIRED)

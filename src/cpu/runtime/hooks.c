@@ -3,8 +3,6 @@
 
 #include "cpu/runtime/stream.h"
 
-#include <stdio.h>
-
 char *cudacell_cpu_take_fault(void) {
     LOCK();
     if (fault_sticky_error()) {
@@ -20,7 +18,7 @@ char *cudacell_cpu_take_fault(void) {
 // A program that was linked with this library has no host to ask for the report.
 __attribute__((destructor)) static void report_untaken_fault(void) {
     char *report = cudacell_cpu_take_fault();
-    if (report) fprintf(stderr, "CPU executor: %s\n", report);
+    if (report) exec_print_report("CPU executor: ", report);
     free(report);
 }
 
@@ -30,6 +28,10 @@ void cudacell_cpu_interrupt(bool stop) {
 
 void cudacell_cpu_set_note_taker(void (*take)(const char *text)) {
     exec_set_note_taker(take);
+}
+
+void cudacell_cpu_set_pointer_finder(CpuPointerFinder *find) {
+    exec_set_pointer_finder(find);
 }
 
 bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size) {

@@ -1,0 +1,114 @@
+"""%sanitize, %%sanitize and CUDACELL_SANITIZE on the CPU executor, and the form of notes."""
+
+import os
+import subprocess
+
+import pytest
+
+pytestmark = [pytest.mark.cpu, pytest.mark.sanitize]
+
+KERNELS = """__global__ void swap(int *to) {
+    __shared__ int tile[32];
+    tile[threadIdx.x] = threadIdx.x;
+    to[threadIdx.x] = tile[31 - threadIdx.x];
+}
+__global__ void count(int *to, int rounds) {
+    for (int i = 0; i < rounds; i++) atomicAdd(&to[(threadIdx.x + i) % 32], 1);
+}
+"""
+ALLOCATE = "int *out; cudaMallocManaged(&out, 128); cudaMemset(out, 0, 128);\n"
+RACY = 'swap<<<1, 32>>>(out); swap<<<1, 32>>>(out); cudaDeviceSynchronize(); printf("%d", *out);'
+PROGRAM = f"{KERNELS}#include <cstdio>\nint main() {{ {ALLOCATE} {RACY} }}"
+
+
+@pytest.fixture
+def notebook(kernel):
+    kernel.ok(f"%sanitize auto\n{KERNELS}{ALLOCATE}")
+    return kernel
+
+
+def test_auto_warns_once_and_changes_no_result(notebook):
+    result = notebook.ok(RACY)
+    assert result.stderr.count("warning: ") == 1
+    assert "race" in result.stderr
+    assert "| to[threadIdx.x] = tile[31 - threadIdx.x];" in result.stderr
+    unchecked = notebook.ok(f"%sanitize off\n{RACY}")
+    assert (unchecked.stdout, unchecked.stderr) == (result.stdout, "")
+
+
+def test_on_fails_the_cell_and_lasts(notebook):
+    notebook.ok("%sanitize on")
+    assert "race" in notebook.fails(RACY).traceback
+    assert "race" in notebook.fails(PROGRAM).traceback
+    assert notebook.ok("%sanitize").stdout == "on\n"
+
+
+def test_on_fails_for_a_dropped_error(notebook):
+    dropped = "cudaFree(out + 1);"
+    assert "cudaFree" in notebook.ok(dropped).stderr
+    assert "cudaFree" in notebook.fails(f"%sanitize on\n{dropped}").traceback
+
+
+def test_a_cell_gets_the_checks_that_it_names(notebook):
+    notebook.ok("%sanitize off")
+    assert "race" in notebook.fails(f"%%sanitize\n{RACY}").traceback
+    assert "race" in notebook.fails(f"%%sanitize initcheck racecheck\n{RACY}").traceback
+    result = notebook.ok(f"%%sanitize synccheck memcheck\n{RACY}")
+    assert result.notes.startswith("note: memcheck and synccheck found nothing")
+    assert not result.stderr
+    clean = notebook.ok("%%sanitize\ncount<<<1, 32>>>(out, 1);")
+    assert "memcheck, racecheck, initcheck and synccheck found nothing" in clean.notes
+
+
+@pytest.mark.parametrize("magic", ["%time", "%benchmark -n 2", "%profile"])
+def test_auto_leaves_measurements_alone(notebook, magic):
+    assert not notebook.ok(f"{magic} swap<<<1, 32>>>(out);").stderr
+
+
+def test_checks_that_stop_midway_raise_no_false_alarm(notebook):
+    notebook.ok("""__global__ void number(int *to) { to[blockIdx.x * 256 + threadIdx.x] = 1; }
+        __global__ void last(const int *from, int *to) { *to = from[(1 << 22) - 1]; }
+        int *large; cudaMalloc(&large, 4 << 22);""")
+    assert not notebook.ok("number<<<1 << 14, 256>>>(large);").stderr
+    notebook.ok("%%sanitize\nlast<<<1, 1>>>(large, out);")
+
+
+@pytest.mark.parametrize("cell", ["%sanitize racecheck", "%%sanitize on\n1", "%sanitize on off"])
+def test_a_wrong_word_is_refused(notebook, cell):
+    assert notebook.fails(cell).ename == "UsageError"
+
+
+@pytest.mark.parametrize(
+    ("mode", "fails", "said"),
+    [("", False, "warning: swap"), ("on", True, "race"), ("off", False, ""), ("1", True, "auto,")],
+)
+def test_the_environment_sets_the_mode_of_a_run(executable, tmp_path, mode, fails, said):
+    (tmp_path / "racy.cu").write_text(PROGRAM)
+    done = subprocess.run(
+        [executable, "run", tmp_path / "racy.cu"],
+        env=os.environ | {"CUDACELL_SANITIZE": mode},
+        capture_output=True,
+        text=True,
+    )
+    assert bool(done.returncode) == fails
+    assert said in done.stderr if said else not done.stderr
+
+
+def test_a_program_started_by_the_shell_follows_the_mode(notebook):
+    notebook.ok(f"%%writefile racy.cu\n{PROGRAM}")
+    warned = notebook.ok("!nvcc racy.cu -o racy && ./racy").stderr
+    assert "warning: swap" in warned
+    assert "of tile, which has 32 ints" in warned
+    assert "racy.cu:4 | to[threadIdx.x] = " in warned
+    assert not notebook.ok("%sanitize off\n!./racy").stderr
+    assert "race" in notebook.fails("%sanitize on\n!./racy").stderr
+
+
+def test_a_note_has_both_forms_and_is_never_markup(kernel):
+    kernel.ok("template <class T> struct Box {};")
+    kernel.ok("template <> struct Box<int> {};", cell_id="box")
+    result = kernel.ok("", cell_id="box")
+    [note] = result.bundles
+    assert "Box<int>" in note["text/plain"]
+    assert "Box&lt;int&gt;" in note["text/html"]
+    assert not result.stderr
