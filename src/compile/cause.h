@@ -17,7 +17,7 @@ typedef enum {
     CAUSE_GENERATED_CODE = 1 << 9,
     CAUSE_MISSING_RETURN = 1 << 10,
     CAUSE_PRECOMPILED_HEADER = 1 << 11,
-    CAUSE_DUPLICATE = 1 << 15, // two declarations that cannot both stand
+    CAUSE_DUPLICATE = 1 << 12, // two declarations that cannot both stand
 } Cause;
 
 // Any number of causes.

@@ -50,13 +50,34 @@ static bool mentions(const Reach *reach, Str type) {
     return false;
 }
 
+static bool is_template_parameter(const Item *item, Str name) {
+    Tokens head = item->specifiers.templates;
+    for (const Token *at = head.begin; at < head.end; at++)
+        if (str_equal(at->text, name)) return true;
+    return false;
+}
+
+// For a specialisation such as std::hash<Key>.
+static bool is_for_types_met(const Reach *reach, const Item *unnamed) {
+    const Token *end =
+        unnamed->specifiers.class_body ? unnamed->specifiers.class_body : unnamed->tokens.end;
+    bool has_class = false;
+    for (const Token *at = unnamed->tokens.begin; at < end; at++) {
+        if (notebook_kind_of((void *)reach->notebook, at->text) != NAME_TYPE) continue;
+        if (mentions(reach, at->text)) return true;
+        has_class = true;
+    }
+    return !has_class;
+}
+
 static bool may_be_used(const Reach *reach, const Item *unnamed) {
-    if (!unnamed->declarator.parameters || item_specifies(unnamed, SPECIFIES_TEMPLATE)) return true;
+    if (!unnamed->declarator.parameters) return is_for_types_met(reach, unnamed);
     Context context = {.is_parameter = true};
     bool has_class = false;
     for (Tokens list = token_inside(unnamed->declarator.parameters); list.begin < list.end;) {
         const Token *type = specifiers_parse(take_list_element(&list), context).type_name;
-        if (type && mentions(reach, type->text)) return true;
+        if (type && (mentions(reach, type->text) || is_template_parameter(unnamed, type->text)))
+            return true;
         has_class |= type != NULL;
     }
     return !has_class;

@@ -21,7 +21,7 @@ static const Row rows[] = {
     // NVRTC sees few of the system's headers, so nvcc may yet find this one.
     {"missing_file", "nvrtc", "In[1]:1:19", .of_log = CAUSE_PRECOMPILED_HEADER},
     {"undeclared", ALL, "In[1]:1:13", .of_message = CAUSE_UNDECLARED_NAME},
-    {"conflict", ALL, "In[1]:3:10", .of_message = CAUSE_CONFLICT},
+    {"conflict", ALL, "In[1]:3:10", .of_message = CAUSE_CONFLICT | CAUSE_DUPLICATE},
     {"host_calls_device", "gxx", "In[1]:2:19",
      .of_message = CAUSE_HOST_CALLS_DEVICE | CAUSE_GENERATED_CODE},
     {"undefined_on_device", "nvrtc", "", .of_message = CAUSE_UNDEFINED_ON_DEVICE,
