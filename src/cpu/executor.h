@@ -42,6 +42,8 @@ typedef struct {
     MemoryKind kind;
     bool internal;  // a module's variable, or from a kernel's malloc: not for cudaFree
     unsigned flags; // the caller's own, kept as given
+    struct Written
+        *written; // NULL where all counts as written: in variables, and what the host can reach
 } Allocation;
 
 // Zeroed, aligned to 512 bytes, and with a gap after it. Addresses are not reused soon, so that
@@ -65,8 +67,9 @@ void memory_describe_element(uint64_t address, size_t size, Buf *text);
 void memory_describe_name(uint64_t address, Buf *text);
 // Gives those two the names of the host's variables. Set it before any launch.
 void exec_set_pointer_finder(CpuPointerFinder *find);
-// Tells the check for unwritten reads of a copy or fill. Ranges outside device memory are ignored.
+// These tell initcheck of a fill and of a copy. Targets outside device memory are ignored.
 void memory_mark_written(uint64_t address, size_t size);
+void memory_mark_copied(uint64_t to, uint64_t from, size_t size);
 void memory_usage(size_t *free_bytes, size_t *total_bytes);
 
 // ---- Modules

@@ -9,6 +9,9 @@
 #include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/span.h"
+#include "cpu/exec/undefined.h"
+#include "cpu/exec/written.h"
 
 #include <emmintrin.h>
 #include <inttypes.h>
@@ -21,10 +24,11 @@ static const Region *global_region(Warp *warp, const Instr *instr, uint64_t addr
     Allocation found;
     if (!memory_find(address, &found) || (stores && found.kind == MEMORY_CONSTANT))
         return &no_region;
-    if (stores && !run_checks(warp->worker->run, CHECK_INITIALIZATION))
-        memory_mark_written(found.base, found.size);
-    *region = (Region){found.base, found.size,   found.bytes,
-                       0,          SPACE_GLOBAL, found.kind != MEMORY_REGISTERED};
+    if (stores && found.written && !(warp->worker->checks & CHECK_INITIALIZATION))
+        found.written->whole = true;
+    *region = (Region){
+        found.base,   found.size, found.bytes, 0, SPACE_GLOBAL, found.kind != MEMORY_REGISTERED,
+        found.written};
     return region;
 }
 
@@ -138,6 +142,9 @@ char *access_locate(Warp *warp, Access access) {
         return NULL;
     }
     if (warp->block->shadow && !shadow_check(warp, &access, region)) return NULL;
+    if (warp->block->undefined && !instr_has_spans(access.instr) &&
+        !undefined_check_access(warp, &access, region))
+        return NULL;
     return region->bytes + (access.address - region->start) +
            (size_t)access.lane * region->lane_stride;
 }

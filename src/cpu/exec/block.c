@@ -5,6 +5,8 @@
 // at its first turn, so a kernel without barriers keeps reusing one, which stays in the cache.
 #include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
+#include "cpu/exec/sync.h"
+#include "cpu/exec/undefined.h"
 
 static const Run *run_of(const ThreadBlock *block) {
     return block->warps[0].worker->run;
@@ -35,7 +37,9 @@ ThreadBlock *block_new(Worker *worker) {
         block->warps[i].worker = worker;
         block->warps[i].index = i;
     }
-    if (run_checks(run, CHECK_RACES | CHECK_INITIALIZATION)) block->shadow = shadow_new(run);
+    if (run_checks(run, CHECK_RACES)) block->shadow = shadow_new(run);
+    if (worker->checks & (CHECK_INITIALIZATION | CHECK_SYNC))
+        block->undefined = undefined_new(block);
     return block;
 }
 
@@ -50,11 +54,14 @@ void block_start(ThreadBlock *block, uint64_t number) {
     each_bit(id, block->busy_barriers) block->barriers[id] = (Barrier){0};
     block->busy_barriers = 0;
     if (block->shadow) shadow_reset(block->shadow);
+    if (block->undefined) undefined_reset(block);
 }
 
 void block_stop_checking(ThreadBlock *block) {
     shadow_free(block->shadow);
     block->shadow = NULL;
+    undefined_free(block->undefined);
+    block->undefined = NULL;
 }
 
 void block_free(ThreadBlock *block) {
@@ -98,6 +105,7 @@ static void try_barrier(ThreadBlock *block, Barrier *barrier) {
             ? (uint32_t)__builtin_popcount(barrier->arrived) * LANES < barrier->expected
             : (block->unfinished & ~barrier->arrived) != 0)
         return;
+    if (run_checks(run_of(block), CHECK_SYNC) && !sync_check_release(block, barrier)) return;
     each_bit(index, barrier->waiting) release_warp(&block->warps[index], barrier);
     if (block->shadow)
         shadow_barrier(block->shadow, barrier->expected ? barrier->arrived : ALL_LANES);
@@ -119,6 +127,7 @@ static void arrive(Warp *warp) {
         if (path->state != PATH_AT_BARRIER || barrier_operand(warp, path, 0) % BARRIERS != id)
             return;
     Barrier *barrier = &warp->block->barriers[id];
+    if ((warp->worker->checks & CHECK_SYNC) && !sync_check_arrival(warp, barrier)) return;
     const Instr *instr = first->pc;
     barrier->expected = instr->inputs - instr->outputs > 1 ? barrier_operand(warp, first, 1) : 0;
     for (const Path *path = first; path < end && path->pc->outputs; path++) {

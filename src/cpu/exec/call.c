@@ -63,7 +63,8 @@ static Frame *frame_new(Worker *worker, const Function *function, Frame *parent,
     char *bytes = frame->registers + function->register_bytes;
     for (Area area = 0; area < AREAS; area++) {
         uint64_t start = (uint64_t)(frame->depth * AREAS + area + 1) << LOCAL_REGION_BITS;
-        frame->areas[area] = (Region){start, sizes[area], bytes, strides[area], SPACE_LOCAL, false};
+        frame->areas[area] =
+            (Region){start, sizes[area], bytes, strides[area], .space = SPACE_LOCAL};
         bytes += (size_t)LANES * strides[area];
     }
     return frame;

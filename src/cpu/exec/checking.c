@@ -32,7 +32,6 @@ static void begin_work(Checks checks) {
     state.checks = checks;
     state.seconds_left = checks.mode == SANITIZE_AUTO ? BUDGET_SECONDS : INFINITY;
     state.place_count = 0;
-    memory_track_writes(checks.set & CHECK_INITIALIZATION);
 }
 
 static SanitizeMode mode_of_environment(void) {
@@ -72,7 +71,6 @@ void exec_charge_checks(double seconds) {
     state.seconds_left -= seconds;
     if (state.seconds_left <= 0 && state.checks.set) {
         state.checks.set = 0;
-        memory_track_writes(false);
     }
     unlock();
 }

@@ -79,16 +79,6 @@ static bool report_race(Warp *warp, const Access *access, const Touch *earlier, 
     return goes_on;
 }
 
-static bool report_unwritten(Warp *warp, const Access *access) {
-    if (finding_is_known(warp, access->instr, CHECK_INITIALIZATION)) return true;
-    Buf what = {0};
-    access_describe_element(warp, access->space, access->address, access->size, &what);
-    bool goes_on = finding(warp, access->instr, access->lane, CHECK_INITIALIZATION,
-                           "read uninitialised memory: nothing has written %s", buf_text(&what));
-    buf_free(&what);
-    return goes_on;
-}
-
 // Threads that all store the same value, as in `found = true`, don't race with each other.
 static bool check_race(Warp *warp, const Access *access, const Cell *cell, const Touch *touch,
                        bool same_value) {
@@ -119,9 +109,7 @@ static bool check_shared(Warp *warp, const Access *access, const char *bytes) {
     Touch touch = {instr, warp->frame->function->program, shadow->now,
                    (uint16_t)(warp->index * LANES + access->lane), atomic};
     bool same_value = access->stored && memcmp(access->stored, bytes, access->size) == 0;
-    bool written = false;
     for (Cell *cell = cells; cell < cells + access->size; cell++) {
-        written |= cell->write.time >= shadow->block_began;
         if (run_checks(run, CHECK_RACES) && !check_race(warp, access, cell, &touch, same_value))
             return false;
         if (access->kind == ACCESS_LOAD) {
@@ -131,11 +119,9 @@ static bool check_shared(Warp *warp, const Access *access, const char *bytes) {
         }
     }
     if (atomic && (instr->flags & FLAG_POLLS)) shadow->acquired[touch.thread] = ++shadow->now;
-    return written || access->kind == ACCESS_STORE || !run_checks(run, CHECK_INITIALIZATION) ||
-           report_unwritten(warp, access);
+    return true;
 }
 
-// A read counts as unwritten only when all of it is, since a struct's padding is copied too.
 bool shadow_check(Warp *warp, const Access *access, const Region *region) {
     if (region->space == SPACE_SHARED) {
         const LoadedKernel *entry = warp->worker->run->entry;
@@ -144,11 +130,5 @@ bool shadow_check(Warp *warp, const Access *access, const Region *region) {
         return variable == &entry->function->program->reserved_shared ||
                check_shared(warp, access, region->bytes + (access->address - region->start));
     }
-    if (region->space != SPACE_GLOBAL || !run_checks(warp->worker->run, CHECK_INITIALIZATION))
-        return true;
-    if (access->kind != ACCESS_STORE && !memory_was_written(access->address, access->size) &&
-        !report_unwritten(warp, access))
-        return false;
-    if (access->kind != ACCESS_LOAD) memory_mark_written(access->address, access->size);
     return true;
 }

@@ -1,4 +1,4 @@
-// The slower checks: races in shared memory, and reads of memory that nothing wrote.
+// Races in shared memory.
 #pragma once
 
 #include "cpu/exec/access.h"

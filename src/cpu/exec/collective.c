@@ -6,6 +6,8 @@
 #include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/sync.h"
+#include "cpu/exec/undefined.h"
 
 static uint32_t partners(const Exchange *x, unsigned lane, uint32_t lanes) {
     return (uint32_t)x->members[lane] & lanes;
@@ -27,6 +29,7 @@ static void shuffle(const Instr *instr, uint32_t lanes, Exchange *x) {
         if (!valid) source = self;
         x->out[0][lane] = lanes >> source & 1 ? x->in[0][source] : 0;
         x->out[1][lane] = valid;
+        x->sources[lane] = (uint8_t)source;
     }
 }
 
@@ -98,18 +101,24 @@ static void compute(const Warp *warp, const Instr *instr, uint32_t lanes, Exchan
     }
 }
 
-static void scatter(const Warp *warp, const Instr *instr, uint32_t lanes, const Exchange *x) {
+// For one path's `lanes`, of all that are `present`. After a fault here the launch ends with the
+// turn.
+static void scatter(Warp *warp, const Instr *instr, uint32_t lanes, uint32_t present,
+                    const Exchange *x) {
+    if (warp->worker->checks & CHECK_SYNC) sync_check_members(warp, instr, lanes, x->members);
+    if (warp->block->undefined && instr->op == OP_SHFL)
+        undefined_shuffle(warp, instr, lanes, present, x);
     for (unsigned i = 0; i < instr->outputs; i++)
         warp_write(warp, instr->args[i], lanes, x->out[i]);
 }
 
 void collective_run(Warp *warp, const Instr *instr, uint32_t lanes) {
-    if (instr->op == OP_SYNCWARP && !warp->block->shadow) return;
+    if (instr->op == OP_SYNCWARP && !warp->worker->checks) return;
     Exchange x;
     for (unsigned i = 0; i < instr->inputs; i++)
         warp_read(warp, instr_input(instr, i), x.in[i]);
     compute(warp, instr, lanes, &x);
-    scatter(warp, instr, lanes, &x);
+    scatter(warp, instr, lanes, lanes, &x);
 }
 
 static bool waits_at_kind(const Path *path, const Instr *kind) {
@@ -157,7 +166,7 @@ static bool resolve_kind(Warp *warp, const Instr *kind) {
         uint32_t moving = path->lanes & ready;
         if (moving) {
             warp_enter(warp, path->frame);
-            scatter(warp, path->pc, moving, &x);
+            scatter(warp, path->pc, moving, ready, &x);
             warp_park(warp, (Path){path->pc + 1, path->frame, moving, 0, PATH_READY});
         }
         path->lanes &= ~ready;

@@ -41,7 +41,6 @@ typedef struct {
     size_t resident, current;
     uint64_t next, end; // the blocks that it has claimed
     unsigned stalls, turns;
-    bool is_checking;
     uint64_t finished;  // blocks, since it last reported its progress
     double alone_until; // 0 once the others were called, and for them
 } Scheduler;
@@ -111,8 +110,8 @@ static void report_progress(Scheduler *scheduler) {
 // An unchecked store counts as writing its whole allocation when it first looks that up, so the
 // regions that checked stores found must be forgotten.
 static void follow_checks(Scheduler *scheduler) {
-    if (!scheduler->is_checking || checking_continues(scheduler->worker.run)) return;
-    scheduler->is_checking = false;
+    if (!scheduler->worker.checks || checking_continues(scheduler->worker.run)) return;
+    scheduler->worker.checks = 0;
     memset(scheduler->worker.regions, 0, sizeof scheduler->worker.regions);
     vec_each (block, &scheduler->blocks)
         block_stop_checking(*block);
@@ -138,7 +137,7 @@ static void call_others(Scheduler *scheduler) {
 
 static void work(Run *run, unsigned index, double alone_until) {
     Scheduler scheduler = {.worker = {.run = run, .index = index}, .alone_until = alone_until};
-    scheduler.is_checking = run_checks(run, CHECK_ALL);
+    scheduler.worker.checks = run->checks;
     if (run->counted) scheduler.worker.tally = count_new_tally();
     unsigned control = _mm_getcsr();
     _mm_setcsr(MXCSR_DEFAULT);
@@ -161,6 +160,7 @@ static void work(Run *run, unsigned index, double alone_until) {
     }
     vec_free(&scheduler.blocks);
     frame_free_all(&scheduler.worker);
+    free(scheduler.worker.detours);
     count_hand_in(scheduler.worker.tally);
 }
 
@@ -192,7 +192,7 @@ static void set_up(Run *run, const Launch *launch) {
         .stack_bytes = stack < EXEC_MAX_STACK_BYTES ? stack : EXEC_MAX_STACK_BYTES,
         .heap_bytes = launch->heap_bytes ? launch->heap_bytes : EXEC_DEFAULT_HEAP_BYTES,
         .counted = count_is_wanted(),
-        .params = {0, entry->kernel.param_bytes, (char *)launch->params, 0, SPACE_PARAM, false},
+        .params = {0, entry->kernel.param_bytes, (char *)launch->params, .space = SPACE_PARAM},
     };
     run->warps = (run->threads + LANES - 1) / LANES;
     for (uint32_t thread = 0; thread < run->threads; thread++) {

@@ -36,8 +36,9 @@ typedef struct {
     uint64_t start, size;
     char *bytes;
     uint32_t lane_stride;
-    uint8_t space; // never SPACE_GENERIC
-    bool padded;   // by MEMORY_PADDING
+    uint8_t space;           // never SPACE_GENERIC
+    bool padded;             // by MEMORY_PADDING
+    struct Written *written; // an allocation's
 } Region;
 
 typedef struct {
@@ -105,6 +106,8 @@ typedef struct {
     Frame *spare_roots;          // the kernel's own, which stay laid out
     Vec(Frame *) frames;         // all that it ever made
     const Function *callees[16]; // of recent indirect calls
+    int checks;                  // the run's, as of the start of this turn
+    int8_t *detours;             // for each instruction of the kernel; see sync.c
     struct Tally *tally;         // when the launch is counted
 } Worker;
 
@@ -127,7 +130,8 @@ typedef struct {
     bool polled;
     uint32_t budget, calls, repeats;
     uint64_t seen, seen_before;
-    double wakes_at; // after a nanosleep; else 0
+    double wakes_at;              // after a nanosleep; else 0
+    uint32_t undefined_registers; // see undefined.c
     uint32_t path_count;
     Path paths[LANES];
 } Warp;
@@ -143,8 +147,9 @@ typedef struct ThreadBlock {
     uint32_t unstarted, unfinished, runnable; // sets of warps
     uint32_t busy_barriers, shared_count;
     char *shared;
-    Region *shared_regions; // one for each of the entry's slots
-    struct Shadow *shadow;  // when a slower check is on
+    Region *shared_regions;      // one for each of the entry's slots
+    struct Shadow *shadow;       // when a slower check is on
+    struct Undefined *undefined; // under initcheck and synccheck
     Barrier barriers[BARRIERS];
     Warp warps[];
 } ThreadBlock;
@@ -176,6 +181,7 @@ typedef struct {
 typedef struct {
     Values in[4], out[2];
     const uint64_t *members;
+    uint8_t sources[LANES]; // the lanes that a shuffle read
 } Exchange;
 
 typedef void VectorOp(void *d, const void *a, const void *b, const void *c, const Instr *instr);

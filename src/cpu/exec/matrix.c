@@ -187,7 +187,7 @@ static Matrix matrix_of(Warp *warp, const Instr *instr, const Fragment *fragment
     Space space = access_split(instr->space, &address);
     const Region *region = access_find_region(warp, instr, space, address, stores);
     if (region_holds(region, address, (last + bits + 7) / 8) && !region->lane_stride &&
-        !warp->block->shadow)
+        !warp->worker->checks)
         matrix.bytes = region->bytes + (address - region->start);
     return matrix;
 }

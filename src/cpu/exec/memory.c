@@ -8,6 +8,7 @@
 #include "cpu/exec/memory.h"
 
 #include "base/alloc.h"
+#include "cpu/exec/written.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -32,9 +33,7 @@ typedef struct Record {
     Allocation allocation;
     const char *name; // of a variable
     bool on_heap;
-    size_t written_prefix;
-    uint8_t *written_bits; // for the bytes after that prefix, or NULL
-    struct Record *next;   // once freed
+    struct Record *next; // once freed
 } Record;
 
 typedef struct {
@@ -47,7 +46,7 @@ static struct {
     void *tree;
     Range device, shared_with_host;
     size_t total, used, heap_used;
-    bool held, exact_writes;
+    bool held;
     Record *unreleased, *heap_spares[64];
     Record freed[REMEMBERED_FREES];
     size_t free_count;
@@ -166,6 +165,7 @@ static void release(Record *record) {
             munmap(allocation->bytes, size);
         }
     }
+    free(allocation->written);
     free(record);
 }
 
@@ -186,13 +186,13 @@ static uint64_t allocate(Allocation wanted, const char *name) {
     Record record = {.allocation = wanted, .name = name};
     bool on_device = memory_is_device_only(wanted.kind);
     uint64_t base = 0;
-    if (name || !on_device) record.written_prefix = wanted.size;
     lock();
     if (wanted.size && wanted.size <= table.total - table.used &&
         take_slot(on_device ? &table.device : &table.shared_with_host, &record))
         record.allocation.bytes = on_device ? map_device_bytes(wanted.size) : map_slot(&record);
     if (record.allocation.bytes) {
         table.used += wanted.size;
+        if (on_device && !name) record.allocation.written = written_new(wanted.size);
         base = insert(memcpy(alloc_zeroed(sizeof record), &record, sizeof record));
     }
     unlock();
@@ -213,10 +213,8 @@ bool memory_register(void *host, size_t size, unsigned flags) {
     bool vacant = base + size > base && !find_slot(base, base + size);
     if (vacant) {
         Record *record = alloc_zeroed(sizeof *record);
-        *record = (Record){base,
-                           base + size,
-                           {base, size, host, MEMORY_REGISTERED, false, flags},
-                           .written_prefix = size};
+        *record = (Record){base, base + size,
+                           .allocation = {base, size, host, MEMORY_REGISTERED, .flags = flags}};
         insert(record);
     }
     unlock();
@@ -228,7 +226,6 @@ bool memory_register(void *host, size_t size, unsigned flags) {
 static void remove_record(Record *record) {
     size_t size = record->allocation.size;
     tdelete(record, &table.tree, compare_slots);
-    free(record->written_bits);
     table.freed[table.free_count++ % REMEMBERED_FREES] = *record;
     atomic_fetch_add(&memory_epoch, 1);
     Record **list = record->on_heap ? &table.heap_spares[heap_class(size)] : &table.unreleased;
@@ -292,6 +289,9 @@ uint64_t memory_heap_allocate(size_t size, size_t limit) {
                                          : calloc(1, (1ULL << heap_class(size)) + MEMORY_PADDING);
         if (record) *spares = record->next;
         if (wanted.allocation.bytes) {
+            wanted.allocation.written =
+                record ? record->allocation.written : written_new(1ULL << heap_class(size));
+            written_reset(wanted.allocation.written, size);
             table.heap_used += roundup(size, HEAP_GRAIN);
             base = insert(memcpy(alloc_resize(record, sizeof wanted), &wanted, sizeof wanted));
         }
@@ -331,44 +331,37 @@ void memory_usage(size_t *free_bytes, size_t *total_bytes) {
 
 // ---- What was written
 
-void memory_track_writes(bool exactly) {
-    lock();
-    table.exact_writes = exactly;
-    unlock();
+static void mark(const Allocation *allocation, uint64_t address, size_t size) {
+    size_t from = address - allocation->base;
+    if (from == 0 && size >= allocation->size)
+        allocation->written->whole = true;
+    else
+        written_mark(allocation->written, from, MIN(size, allocation->size - from));
 }
 
-static void mark(Record *record, size_t from, size_t to) {
-    if (from <= record->written_prefix) {
-        if (to > record->written_prefix) record->written_prefix = to;
-    } else if (!table.exact_writes) {
-        record->written_prefix = record->allocation.size;
-    } else {
-        if (!record->written_bits)
-            record->written_bits = alloc_zeroed(record->allocation.size / 8 + 1);
-        for (size_t at = from; at < to; at++)
-            record->written_bits[at / 8] |= 1 << at % 8;
-    }
+// NULL unless the address is in an allocation that may have unwritten bytes.
+static const Allocation *find_unfilled(uint64_t address) {
+    const Record *record = find_record(address);
+    const Written *written = record ? record->allocation.written : NULL;
+    return written && !written->whole ? &record->allocation : NULL;
 }
 
 void memory_mark_written(uint64_t address, size_t size) {
     lock();
-    Record *record = find_record(address);
-    if (record) {
-        size_t from = address - record->allocation.base, room = record->allocation.size - from;
-        mark(record, from, from + (size < room ? size : room));
-    }
+    const Allocation *target = find_unfilled(address);
+    if (target) mark(target, address, size);
     unlock();
 }
 
-bool memory_was_written(uint64_t address, size_t size) {
+void memory_mark_copied(uint64_t to, uint64_t from, size_t size) {
     lock();
-    const Record *record = find_record(address);
-    size_t from = record ? address - record->allocation.base : 0;
-    bool written = !record || from < record->written_prefix;
-    for (size_t at = from; !written && record->written_bits && at < from + size; at++)
-        written = record->written_bits[at / 8] >> at % 8 & 1;
+    const Allocation *target = find_unfilled(to), *source = find_unfilled(from);
+    if (target && source)
+        written_copy(target->written, to - target->base, source->written, from - source->base,
+                     size);
+    else if (target)
+        mark(target, to, size);
     unlock();
-    return written;
 }
 
 // ---- Reports

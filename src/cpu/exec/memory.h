@@ -19,10 +19,6 @@ uint64_t memory_heap_allocate(size_t size, size_t limit);
 bool memory_heap_free(uint64_t address);
 // While a kernel runs, the bytes of freed allocations stay in place.
 void memory_hold(bool held);
-// Whether anything was ever stored in a part of the range.
-bool memory_was_written(uint64_t address, size_t size);
-// Chooses whether memory_mark_written keeps every range, or may overstate what was written.
-void memory_track_writes(bool exactly);
 // Appends "at offset 400, just past the end of ", or the like, for an object of `size` bytes.
 void memory_describe_offset(int64_t offset, uint64_t size, Buf *text);
 

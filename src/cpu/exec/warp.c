@@ -9,6 +9,8 @@
 // therefore yields: to the warp's other paths, and then to other warps and blocks.
 #include "base/clock.h"
 #include "cpu/exec/count.h"
+#include "cpu/exec/sync.h"
+#include "cpu/exec/undefined.h"
 
 enum { CALLS_IN_TURN = 2048, REPEATS_TO_STALL = 2 };
 
@@ -137,13 +139,26 @@ static inline uint32_t guarded_lanes(const Warp *warp, const Instr *instr, uint3
     return lanes & (instr->flags & FLAG_GUARD_NEGATED ? ~holds : holds);
 }
 
-// Compiled twice, so that the loop of an ordinary launch has no trace of counting.
+// Shows an instruction to the counters and the checks before it runs. False after a fault.
+static inline bool observe(Warp *warp, const Instr *instr, uint32_t lanes) {
+    const Worker *worker = warp->worker;
+    if (worker->tally) count_instruction(warp, instr, lanes, guarded_lanes(warp, instr, lanes));
+    bool is_plain = instr->op < OP_LD || instr->op >= OP_BARRIER;
+    if (is_plain && !warp->undefined_registers) return true;
+    uint32_t active = guarded_lanes(warp, instr, lanes);
+    if (instr->dispatch == DISPATCH_COLLECTIVE && (worker->checks & CHECK_SYNC) &&
+        !sync_check_mask(warp, instr, active))
+        return false;
+    return !warp->block->undefined || undefined_follow(warp, instr, lanes, active);
+}
+
+// Compiled twice, so that the loop of an ordinary launch has no trace of that.
 __attribute__((always_inline)) static inline Outcome
-interpret(Warp *warp, const Instr *pc, uint32_t lanes, uint32_t limit, bool counting) {
+interpret(Warp *warp, const Instr *pc, uint32_t lanes, uint32_t limit, bool observed) {
     const bool whole = lanes == warp->live;
     while (pc->rank < limit) {
         const Instr *instr = pc++;
-        if (counting) count_instruction(warp, instr, lanes, guarded_lanes(warp, instr, lanes));
+        if (observed && !observe(warp, instr, lanes)) return PATH_FAILED;
         if (instr->dispatch == DISPATCH_VECTOR && (whole || (instr->flags & FLAG_SCRATCH))) {
             instr_run_vector(warp, instr, warp_operand(warp, instr, 0));
             continue;
@@ -182,7 +197,7 @@ static Outcome run_path(Warp *warp, const Instr *pc, uint32_t lanes, uint32_t li
     return interpret(warp, pc, lanes, limit, false);
 }
 
-static Outcome count_path(Warp *warp, const Instr *pc, uint32_t lanes, uint32_t limit) {
+static Outcome observe_path(Warp *warp, const Instr *pc, uint32_t lanes, uint32_t limit) {
     return interpret(warp, pc, lanes, limit, true);
 }
 
@@ -217,9 +232,10 @@ Turn warp_run(Warp *warp) {
     warp->wakes_at = 0;
     Outcome outcome = PATH_PARKED;
     Path path;
+    bool observed = warp->worker->tally || warp->worker->checks;
     for (uint32_t limit = 0; outcome == PATH_PARKED && take_path(warp, &path, &limit);) {
         warp_enter(warp, path.frame);
-        outcome = (warp->worker->tally ? count_path : run_path)(warp, path.pc, path.lanes, limit);
+        outcome = (observed ? observe_path : run_path)(warp, path.pc, path.lanes, limit);
     }
     if (outcome == PATH_FAILED) return TURN_FAILED;
     if (wake_yielded(warp)) return TURN_STALLED;

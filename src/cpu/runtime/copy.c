@@ -34,8 +34,9 @@ static cudaError_t run_copy(const Work *work) {
     call_unlock();
     for (size_t row = 0; row < extent.height * extent.depth; row++) {
         size_t offset = box_row_offset(copy->to, extent, row);
-        memmove(to + offset, from + box_row_offset(copy->from, extent, row), extent.width);
-        memory_mark_written(copy->to.address + offset, extent.width);
+        size_t source = box_row_offset(copy->from, extent, row);
+        memmove(to + offset, from + source, extent.width);
+        memory_mark_copied(copy->to.address + offset, copy->from.address + source, extent.width);
     }
     call_lock();
     return cudaSuccess;

@@ -1,0 +1,202 @@
+// All threads of a block must come to the same __syncthreads(), and all lanes of a mask to the
+// intrinsic that names them. Those that have exited are excused, as on a GPU:
+//
+//     if (i >= n) return;              if (i < n) { ...; __syncthreads(); }
+//     ...; __syncthreads();            if (i == 0) *sum = tile[0];
+//
+// In both kernels the other threads have exited by the time the barrier completes. But in the
+// second they went round it, and ran code that counts on it. That is told from the flow graph:
+// every way to the exit then has a branch or a load that lies after the barrier. A store proves
+// nothing, since the compiler merges the store before an early return with the kernel's last one.
+#include "cpu/exec/sync.h"
+
+#include "cpu/exec/number.h"
+
+enum { AFTER = 1, BEFORE = 2, ON_PLAIN_EXIT = 4 };
+
+// ---- Going round
+
+static uint32_t successor_count(const Instr *instr) {
+    uint32_t jumps = instr->op == OP_BRX ? instr->table.count : instr->op == OP_BRA;
+    return jumps + (instr->op < OP_BRA || (instr->flags & FLAG_GUARDED));
+}
+
+static uint32_t successor(const Instr *code, uint32_t at, uint32_t index) {
+    const Instr *instr = &code[at];
+    if (instr->op == OP_BRX && index < instr->table.count) return instr->table.edges[index].target;
+    return instr->op == OP_BRA && index == 0 ? instr->edge.target : at + 1;
+}
+
+static bool does_work(const Instr *instr) {
+    if (instr->op == OP_LD) return instr->space == SPACE_GLOBAL || instr->space == SPACE_SHARED;
+    return instr->op >= OP_BRA && (instr->flags & FLAG_GUARDED);
+}
+
+// Gives `mark` to what can be reached from `start` without work that is only AFTER. Returns whether
+// a thread can end there.
+static bool spread(const Function *kernel, uint8_t *marks, uint32_t start, uint8_t mark) {
+    const Instr *code = kernel->code.items;
+    Vec(uint32_t) stack = {0};
+    bool ends = false;
+    vec_push(&stack, start);
+    while (stack.len) {
+        uint32_t at = stack.items[--stack.len];
+        if ((marks[at] & mark) || (marks[at] == AFTER && does_work(&code[at]))) continue;
+        marks[at] |= mark;
+        ends |= code[at].op == OP_EXIT;
+        for (uint32_t i = successor_count(&code[at]); i-- > 0;)
+            vec_push(&stack, successor(code, at, i));
+    }
+    vec_free(&stack);
+    return ends;
+}
+
+static void mark_what_leads_to(const Function *kernel, uint8_t *marks, uint32_t target) {
+    const Instr *code = kernel->code.items;
+    marks[target] |= BEFORE;
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (uint32_t at = (uint32_t)kernel->code.len; at-- > 0;) {
+            for (uint32_t i = successor_count(&code[at]); !(marks[at] & BEFORE) && i-- > 0;) {
+                if (!(marks[successor(code, at, i)] & BEFORE)) continue;
+                marks[at] |= BEFORE;
+                grew = true;
+            }
+        }
+    }
+}
+
+// Whether any thread that has exited must have gone round `instr`, of the warp's current frame.
+static bool exits_go_round(const Warp *warp, const Instr *instr) {
+    for (const Frame *frame = warp->frame; frame->parent; frame = frame->parent)
+        instr = frame->call;
+    const Function *kernel = warp->worker->run->entry->function;
+    uint32_t at = (uint32_t)(instr - kernel->code.items);
+    Worker *worker = warp->worker;
+    if (!worker->detours) worker->detours = alloc_zeroed(kernel->code.len);
+    if (!worker->detours[at]) {
+        uint8_t *marks = alloc_zeroed(kernel->code.len);
+        spread(kernel, marks, at, AFTER);
+        mark_what_leads_to(kernel, marks, at);
+        worker->detours[at] = spread(kernel, marks, 0, ON_PLAIN_EXIT) ? -1 : 1;
+        free(marks);
+    }
+    return worker->detours[at] > 0;
+}
+
+// ---- Masks
+
+static const char *intrinsic_name(const Instr *instr) {
+    switch (instr->op) {
+    case OP_SYNCWARP: return "__syncwarp";
+    case OP_SHFL: return "a shuffle";
+    case OP_VOTE: return "a vote";
+    case OP_MATCH: return "a match";
+    default: return "a reduction";
+    }
+}
+
+static uint32_t lanes_of(const Warp *warp) {
+    return (uint32_t)low_bits(warp->worker->run->threads - warp->index * LANES);
+}
+
+bool sync_check_mask(Warp *warp, const Instr *instr, uint32_t lanes) {
+    each_bit(lane, lanes) {
+        uint32_t mask = (uint32_t)warp_value(warp, instr_input(instr, instr->inputs - 1U), lane);
+        if (mask >> lane & 1) continue;
+        return finding(warp, instr, lane, CHECK_SYNC,
+                       "called %s with the mask 0x%08x, which lacks the calling lane %u\n"
+                       "Each thread that makes the call must be in the mask.",
+                       intrinsic_name(instr), mask, lane);
+    }
+    return true;
+}
+
+bool sync_check_members(Warp *warp, const Instr *instr, uint32_t lanes, const uint64_t *members) {
+    uint32_t exited = lanes_of(warp) & ~warp->live;
+    each_bit(lane, exited ? lanes : 0) {
+        uint32_t absent = (uint32_t)members[lane] & exited;
+        if (!absent) continue;
+        return !exits_go_round(warp, instr) ||
+               finding(warp, instr, lane, CHECK_SYNC,
+                       "called %s with the mask 0x%08x, but lanes 0x%08x went round the call\n"
+                       "Each thread in the mask must make the call. Take the mask from "
+                       "__ballot_sync before the branch.",
+                       intrinsic_name(instr), (unsigned)members[lane], absent);
+    }
+    return true;
+}
+
+// ---- Barriers
+
+// PTX's plain `barrier` lets threads meet from different places. Its other forms ask that the lanes
+// of a warp come together.
+static bool is_aligned(const Instr *instr) {
+    return strncmp(instr->spelling, "bar.", strlen("bar.")) == 0 ||
+           strstr(instr->spelling, ".aligned");
+}
+
+// __syncthreads() and its kin ask that of the whole block.
+static bool is_syncthreads(const Instr *instr) {
+    return !(instr->flags & FLAG_HAND_WRITTEN) && instr->inputs - instr->outputs == 1 &&
+           is_aligned(instr);
+}
+
+// A barrier in a function is another barrier for each place that calls it.
+static bool wait_together(const Path *a, const Path *b) {
+    const Frame *one = a->frame, *other = b->frame;
+    for (; one->parent && other->parent; one = one->parent, other = other->parent)
+        if (one->call != other->call) return false;
+    return a->pc == b->pc && one->parent == other->parent;
+}
+
+static bool report_apart(Warp *warp, const Path *path, const Warp *other_warp, const Path *other) {
+    warp_enter(warp, path->frame);
+    if (finding_is_known(warp, path->pc, CHECK_SYNC)) return true;
+    const Instr *instr = other->pc;
+    const Frame *frame = frame_of_user(other->frame, &instr);
+    Buf text = {0};
+    fault_describe_thread(warp->worker->run,
+                          other_warp->index * LANES + (unsigned)__builtin_ctz(other->lanes), &text);
+    buf_puts(&text, path->pc == other->pc ? " came to it through another call:"
+                                          : " waits at a different one:");
+    fault_quote_line(frame->function->program, instr->place, &text);
+    bool goes_on =
+        finding(warp, path->pc, (unsigned)__builtin_ctz(path->lanes), CHECK_SYNC,
+                "has a barrier in divergent code\nThread %s\nAll threads of a block must "
+                "reach the same __syncthreads(). Move it out of the branch.",
+                buf_text(&text));
+    buf_free(&text);
+    return goes_on;
+}
+
+bool sync_check_arrival(Warp *warp, const Barrier *barrier) {
+    const Path *first = warp->paths;
+    for (const Path *path = first + 1; path < first + warp->path_count; path++)
+        if (!wait_together(first, path) && is_aligned(first->pc) && is_aligned(path->pc))
+            return report_apart(warp, path, warp, first);
+    if (!barrier->waiting) return true;
+    const Warp *earlier = &warp->block->warps[__builtin_ctz(barrier->waiting)];
+    return wait_together(first, earlier->paths) || !is_syncthreads(first->pc) ||
+           !is_syncthreads(earlier->paths->pc) ||
+           report_apart(warp, first, earlier, earlier->paths);
+}
+
+bool sync_check_release(ThreadBlock *block, const Barrier *barrier) {
+    if (!barrier->waiting) return true;
+    Warp *warp = &block->warps[__builtin_ctz(barrier->waiting)];
+    const Run *run = warp->worker->run;
+    const Path *path = warp->paths;
+    unsigned present = 0;
+    each_bit(index, barrier->waiting) present +=
+        (unsigned)__builtin_popcount(block->warps[index].live);
+    warp_enter(warp, path->frame);
+    return present == run->threads || !is_syncthreads(path->pc) ||
+           !exits_go_round(warp, path->pc) ||
+           finding(
+               warp, path->pc, (unsigned)__builtin_ctz(path->lanes), CHECK_SYNC,
+               "has a barrier in divergent code, which %u of the block's %u threads went round\n"
+               "All threads of a block must reach the same __syncthreads(). Move it out of the "
+               "branch.",
+               run->threads - present, run->threads);
+}

@@ -1,0 +1,14 @@
+// synccheck: barriers that only some threads reach, and masks that do not match the lanes. Each
+// function returns false after a fault.
+#pragma once
+
+#include "cpu/exec/machine.h"
+
+// Before `lanes` run a shuffle, a vote or their kin.
+bool sync_check_mask(Warp *warp, const Instr *instr, uint32_t lanes);
+// When they do so at last, with all lanes in `members` that have not exited.
+bool sync_check_members(Warp *warp, const Instr *instr, uint32_t lanes, const uint64_t *members);
+// When all the paths of a warp wait at `barrier`, before it counts as arrived.
+bool sync_check_arrival(Warp *warp, const Barrier *barrier);
+// Before the barrier lets its warps go.
+bool sync_check_release(ThreadBlock *block, const Barrier *barrier);
