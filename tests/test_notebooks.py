@@ -94,7 +94,11 @@ SHOWN_ON_CPU = {
         (r"copy_blocked<8, float> +32\.0 +32\.0", r"coalesced<8, float> +4\.0 +4\.0")
     ],
     "05-book-histogram": ["count_global: atomic contention"],
-    "08-debugging": [r"element \d+ of \w+, which has", "128 of 256 values differ", "race in shared memory"],
+    "08-debugging": [
+        r"element \d+ of \w+, which has",
+        "128 of 256 values differ",
+        "race in shared memory",
+    ],
 }
 
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/checks.h"
+#include "cpu/footprint.h"
 #include "cpu/hooks.h"
 
 // The device that the executor is: compute capability 8.0.
@@ -46,6 +47,13 @@ typedef struct {
         *written; // NULL where all counts as written: in variables, and what the host can reach
 } Allocation;
 
+// Whether the executor reaches it through a second mapping, so that the host's can be protected.
+// That holds for managed and pinned allocations, unless they are very large or very many.
+static inline bool memory_is_mirrored(const Allocation *allocation) {
+    return !memory_is_device_only(allocation->kind) &&
+           (uintptr_t)allocation->bytes != allocation->base;
+}
+
 // Zeroed, aligned to 512 bytes, and with a gap after it. Addresses are not reused soon, so that
 // stale ones are caught. Returns 0 when `size` is 0 or exceeds what is left.
 uint64_t memory_allocate(MemoryKind kind, size_t size, unsigned flags);
@@ -57,6 +65,8 @@ bool memory_free(uint64_t base);
 void memory_free_all(void);
 // Finds the live allocation that holds `address`.
 bool memory_find(uint64_t address, Allocation *found);
+// Finds the mirrored __managed__ variable number `index`, in no fixed order.
+bool memory_find_managed_variable(size_t index, Allocation *found);
 // Whether `address` is in the range kept for the device, allocated or not: host code would fault.
 bool memory_is_device_address(uint64_t address);
 // Appends where `address` lies: "8 bytes past the end of a 400-byte device allocation at 0x...".
@@ -164,6 +174,7 @@ typedef struct {
     size_t stack_bytes, heap_bytes; // cudaLimitStackSize and cudaLimitMallocHeapSize; 0 for default
     size_t queued;                  // launches that wait behind it
     void (*print)(Str text);        // takes what device printf makes, on any thread
+    Footprint *footprint;           // if not NULL, it is filled in under racecheck
 } Launch;
 
 // Runs the whole grid, on this thread and a pool of others that block all signals. Launches from

@@ -22,9 +22,11 @@ runtime_sources = files(
   'runtime/graph_dot.c',
   'runtime/graph_exec.c',
   'runtime/graph_nodes.c',
+  'runtime/hazard.c',
   'runtime/hooks.c',
   'runtime/launch.c',
   'runtime/managed.c',
+  'runtime/order.c',
   'runtime/output.c',
   'runtime/pool.c',
   'runtime/properties.c',
@@ -33,6 +35,7 @@ runtime_sources = files(
   'runtime/task.c',
   'runtime/texture.c',
   'runtime/trace.c',
+  'runtime/watch.c',
   'runtime/work.c',
 )
 

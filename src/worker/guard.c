@@ -188,6 +188,10 @@ static void on_fault(int number, siginfo_t *info, void *raw_context) {
         on_trap();
         return;
     }
+    if (number == SIGSEGV && !(cause & WAS_FETCH) && (uintptr_t)info->si_addr != counter &&
+        runtime.cudacell_cpu_excuse_fault &&
+        runtime.cudacell_cpu_excuse_fault(info->si_addr, cause & WAS_WRITE))
+        return;
     Outcome outcome = {.failure = number == SIGSEGV ? FAILURE_SEGMENTATION : FAILURE_CRASH,
                        .signal = number,
                        .address = info->si_addr,

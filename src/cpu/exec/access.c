@@ -7,6 +7,7 @@
 // each lane's access.
 #include "base/cxx_library.h"
 #include "cpu/exec/checks.h"
+#include "cpu/exec/footprint.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
 #include "cpu/exec/span.h"
@@ -142,6 +143,8 @@ char *access_locate(Warp *warp, Access access) {
         return NULL;
     }
     if (warp->block->shadow && !shadow_check(warp, &access, region)) return NULL;
+    if (warp->worker->tracks && !instr_has_spans(access.instr) && region->space == SPACE_GLOBAL)
+        tracks_add_access(warp, &access);
     if (warp->block->undefined && !instr_has_spans(access.instr) &&
         !undefined_check_access(warp, &access, region))
         return NULL;

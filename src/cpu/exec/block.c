@@ -105,7 +105,8 @@ static void try_barrier(ThreadBlock *block, Barrier *barrier) {
             ? (uint32_t)__builtin_popcount(barrier->arrived) * LANES < barrier->expected
             : (block->unfinished & ~barrier->arrived) != 0)
         return;
-    if (run_checks(run_of(block), CHECK_SYNC) && !sync_check_release(block, barrier)) return;
+    if ((block->warps->worker->checks & CHECK_BARRIERS) && !sync_check_release(block, barrier))
+        return;
     each_bit(index, barrier->waiting) release_warp(&block->warps[index], barrier);
     if (block->shadow)
         shadow_barrier(block->shadow, barrier->expected ? barrier->arrived : ALL_LANES);
@@ -127,7 +128,7 @@ static void arrive(Warp *warp) {
         if (path->state != PATH_AT_BARRIER || barrier_operand(warp, path, 0) % BARRIERS != id)
             return;
     Barrier *barrier = &warp->block->barriers[id];
-    if ((warp->worker->checks & CHECK_SYNC) && !sync_check_arrival(warp, barrier)) return;
+    if ((warp->worker->checks & CHECK_BARRIERS) && !sync_check_arrival(warp, barrier)) return;
     const Instr *instr = first->pc;
     barrier->expected = instr->inputs - instr->outputs > 1 ? barrier_operand(warp, first, 1) : 0;
     for (const Path *path = first; path < end && path->pc->outputs; path++) {

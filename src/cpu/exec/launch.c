@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "cpu/exec/checking.h"
 #include "cpu/exec/count.h"
+#include "cpu/exec/footprint.h"
 #include "cpu/exec/idle.h"
 #include "cpu/exec/progress.h"
 #include "cpu/exec/threads.h"
@@ -112,6 +113,7 @@ static void report_progress(Scheduler *scheduler) {
 static void follow_checks(Scheduler *scheduler) {
     if (!scheduler->worker.checks || checking_continues(scheduler->worker.run)) return;
     scheduler->worker.checks = 0;
+    tracks_hand_in(&scheduler->worker);
     memset(scheduler->worker.regions, 0, sizeof scheduler->worker.regions);
     vec_each (block, &scheduler->blocks)
         block_stop_checking(*block);
@@ -138,6 +140,8 @@ static void call_others(Scheduler *scheduler) {
 static void work(Run *run, unsigned index, double alone_until) {
     Scheduler scheduler = {.worker = {.run = run, .index = index}, .alone_until = alone_until};
     scheduler.worker.checks = run->checks;
+    if (run->launch->footprint && run_checks(run, CHECK_RACES))
+        scheduler.worker.tracks = tracks_new();
     if (run->counted) scheduler.worker.tally = count_new_tally();
     unsigned control = _mm_getcsr();
     _mm_setcsr(MXCSR_DEFAULT);
@@ -161,6 +165,7 @@ static void work(Run *run, unsigned index, double alone_until) {
     vec_free(&scheduler.blocks);
     frame_free_all(&scheduler.worker);
     free(scheduler.worker.detours);
+    tracks_hand_in(&scheduler.worker);
     count_hand_in(scheduler.worker.tally);
 }
 

@@ -108,6 +108,7 @@ typedef struct {
     const Function *callees[16]; // of recent indirect calls
     int checks;                  // the run's, as of the start of this turn
     int8_t *detours;             // for each instruction of the kernel; see sync.c
+    struct Tracks *tracks;       // while the launch's footprint is taken
     struct Tally *tally;         // when the launch is counted
 } Worker;
 

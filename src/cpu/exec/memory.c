@@ -25,6 +25,8 @@ enum {
     MAPPED_FROM = 1 << 18, // smaller device allocations come from malloc
     REMEMBERED_FREES = 1024,
     HEAP_GRAIN = 64,
+    MOST_MIRRORS = 512,        // each takes three of the process's mappings
+    LARGEST_MIRROR = 64 << 20, // and is slower to touch for the first time
     NEAR_NULL = 1 << 20,
 };
 
@@ -50,6 +52,7 @@ static struct {
     Record *unreleased, *heap_spares[64];
     Record freed[REMEMBERED_FREES];
     size_t free_count;
+    Vec(const Record *) mirrored;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 atomic_uint memory_epoch;
@@ -140,11 +143,27 @@ static char *map_device_bytes(size_t size) {
     return bytes;
 }
 
+static bool map_afresh(uint64_t address, size_t size, int protection, int flags) {
+    return mmap(pointer_to(address), size, protection, flags | MAP_FIXED | MAP_ANON, -1, 0) !=
+           MAP_FAILED;
+}
+
+// Returns the second mapping, or else the allocation's own address.
+static char *mirror(const Allocation *allocation) {
+    size_t size = allocation->size + MEMORY_PADDING;
+    char *own = pointer_to(allocation->base);
+    if (table.mirrored.len == MOST_MIRRORS || allocation->size > LARGEST_MIRROR ||
+        !map_afresh(allocation->base, size, PROT_READ | PROT_WRITE, MAP_SHARED))
+        return own;
+    char *second = mremap(own, 0, size, MREMAP_MAYMOVE);
+    return second == MAP_FAILED ? own : second;
+}
+
 // The gaps are mapped too: neighbours then merge, and the kernel's limit on mappings stays far.
 static char *map_slot(const Record *record) {
     size_t span = record->slot_end - record->slot_start;
     if (mprotect(pointer_to(record->slot_start), span, PROT_READ | PROT_WRITE) != 0) return NULL;
-    return pointer_to(record->allocation.base);
+    return mirror(&record->allocation);
 }
 
 static unsigned heap_class(size_t size) {
@@ -155,8 +174,9 @@ static void release(Record *record) {
     Allocation *allocation = &record->allocation;
     size_t span = record->slot_end - record->slot_start;
     if (allocation->kind == MEMORY_MANAGED || allocation->kind == MEMORY_PINNED) {
-        madvise(pointer_to(record->slot_start), span, MADV_DONTNEED);
-        mprotect(pointer_to(record->slot_start), span, PROT_NONE);
+        if (memory_is_mirrored(allocation))
+            munmap(allocation->bytes, allocation->size + MEMORY_PADDING);
+        map_afresh(record->slot_start, span, PROT_NONE, MAP_PRIVATE | MAP_NORESERVE);
     } else if (allocation->kind != MEMORY_REGISTERED) {
         size_t size = allocation->size + MEMORY_PADDING;
         if (record->on_heap || size < MAPPED_FROM) {
@@ -179,6 +199,7 @@ static void release_list(Record **list) {
 
 static uint64_t insert(Record *record) {
     if (!tsearch(record, &table.tree, compare_slots)) abort();
+    if (memory_is_mirrored(&record->allocation)) vec_push(&table.mirrored, record);
     return record->allocation.base;
 }
 
@@ -226,6 +247,8 @@ bool memory_register(void *host, size_t size, unsigned flags) {
 static void remove_record(Record *record) {
     size_t size = record->allocation.size;
     tdelete(record, &table.tree, compare_slots);
+    vec_each (other, &table.mirrored)
+        if (*other == record) *other = table.mirrored.items[--table.mirrored.len];
     table.freed[table.free_count++ % REMEMBERED_FREES] = *record;
     atomic_fetch_add(&memory_epoch, 1);
     Record **list = record->on_heap ? &table.heap_spares[heap_class(size)] : &table.unreleased;
@@ -313,6 +336,18 @@ bool memory_find(uint64_t address, Allocation *found) {
     if (record) *found = record->allocation;
     unlock();
     return record != NULL;
+}
+
+bool memory_find_managed_variable(size_t index, Allocation *found) {
+    bool exists = false;
+    lock();
+    vec_each (record, &table.mirrored) {
+        if (!(*record)->allocation.internal || index-- != 0) continue;
+        *found = (*record)->allocation;
+        exists = true;
+    }
+    unlock();
+    return exists;
 }
 
 bool memory_is_device_address(uint64_t address) {

@@ -12,6 +12,7 @@ exec_sources = files(
   'count.c',
   'fault.c',
   'floating.c',
+  'footprint.c',
   'idle.c',
   'integer.c',
   'lanes.c',

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     int64_t first[3];
     unsigned fraction[3];
-} Footprint;
+} TexelFootprint;
 
 static Level find_level(const Sample *sample, unsigned number) {
     const Texture *texture = sample->texture;
@@ -59,7 +59,7 @@ static double channel_value(const Texture *texture, const char *bytes) {
 }
 
 // Adds `weight` 256ths of the footprint's texel that is second on each axis set in `corner`.
-static bool add_texel(const Sample *sample, const Level *level, const Footprint *footprint,
+static bool add_texel(const Sample *sample, const Level *level, const TexelFootprint *footprint,
                       unsigned corner, unsigned weight, double sum[4]) {
     const Texture *texture = sample->texture;
     uint64_t address = level->address;
@@ -86,8 +86,8 @@ static bool add_texel(const Sample *sample, const Level *level, const Footprint 
     return true;
 }
 
-static Footprint find_footprint(const Sample *sample, const Level *level, bool filters) {
-    Footprint footprint = {0};
+static TexelFootprint find_footprint(const Sample *sample, const Level *level, bool filters) {
+    TexelFootprint footprint = {0};
     // A line is filtered as a picture one texel high, read at its edge: half of it may be border.
     unsigned axes = sample->dimensions == 1 && !sample->layered ? 2 : sample->dimensions;
     for (unsigned axis = 0; axis < axes; axis++) {
@@ -110,7 +110,7 @@ static unsigned share(unsigned weight, unsigned fraction, bool second, bool ties
 static bool add_level(const Sample *sample, unsigned number, unsigned weight, double sum[4]) {
     Level level = find_level(sample, number);
     bool filters = sample->texture->linear_filter && !sample->by_index;
-    Footprint footprint = find_footprint(sample, &level, filters);
+    TexelFootprint footprint = find_footprint(sample, &level, filters);
     // Beyond a clamped edge the weight stays in one piece, which matters to the roundings.
     for (unsigned axis = 0; axis < 3; axis++) {
         int64_t first = footprint.first[axis];
@@ -165,7 +165,7 @@ bool sampler_read(Sample sample, double result[4]) {
 bool sampler_gather(Sample sample, unsigned channel, double result[4]) {
     static const unsigned corners[4] = {2, 3, 1, 0};
     Level level = find_level(&sample, 0);
-    Footprint footprint = find_footprint(&sample, &level, true);
+    TexelFootprint footprint = find_footprint(&sample, &level, true);
     for (unsigned i = 0; i < 4; i++) {
         double texel[4] = {0};
         if (!add_texel(&sample, &level, &footprint, corners[i], WHOLE, texel)) return false;

@@ -152,7 +152,7 @@ static bool wait_together(const Path *a, const Path *b) {
 
 static bool report_apart(Warp *warp, const Path *path, const Warp *other_warp, const Path *other) {
     warp_enter(warp, path->frame);
-    if (finding_is_known(warp, path->pc, CHECK_SYNC)) return true;
+    if (finding_is_known(warp, path->pc, CHECK_BARRIERS)) return true;
     const Instr *instr = other->pc;
     const Frame *frame = frame_of_user(other->frame, &instr);
     Buf text = {0};
@@ -162,7 +162,7 @@ static bool report_apart(Warp *warp, const Path *path, const Warp *other_warp, c
                                           : " waits at a different one:");
     fault_quote_line(frame->function->program, instr->place, &text);
     bool goes_on =
-        finding(warp, path->pc, (unsigned)__builtin_ctz(path->lanes), CHECK_SYNC,
+        finding(warp, path->pc, (unsigned)__builtin_ctz(path->lanes), CHECK_BARRIERS,
                 "has a barrier in divergent code\nThread %s\nAll threads of a block must "
                 "reach the same __syncthreads(). Move it out of the branch.",
                 buf_text(&text));
@@ -194,7 +194,7 @@ bool sync_check_release(ThreadBlock *block, const Barrier *barrier) {
     return present == run->threads || !is_syncthreads(path->pc) ||
            !exits_go_round(warp, path->pc) ||
            finding(
-               warp, path->pc, (unsigned)__builtin_ctz(path->lanes), CHECK_SYNC,
+               warp, path->pc, (unsigned)__builtin_ctz(path->lanes), CHECK_BARRIERS,
                "has a barrier in divergent code, which %u of the block's %u threads went round\n"
                "All threads of a block must reach the same __syncthreads(). Move it out of the "
                "branch.",

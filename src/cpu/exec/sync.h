@@ -4,6 +4,9 @@
 
 #include "cpu/exec/machine.h"
 
+// racecheck's verdict rests on the barriers, so it checks them too.
+#define CHECK_BARRIERS (CHECK_SYNC | CHECK_RACES)
+
 // Before `lanes` run a shuffle, a vote or their kin.
 bool sync_check_mask(Warp *warp, const Instr *instr, uint32_t lanes);
 // When they do so at last, with all lanes in `members` that have not exited.

@@ -9,6 +9,7 @@
 // therefore yields: to the warp's other paths, and then to other warps and blocks.
 #include "base/clock.h"
 #include "cpu/exec/count.h"
+#include "cpu/exec/footprint.h"
 #include "cpu/exec/sync.h"
 #include "cpu/exec/undefined.h"
 
@@ -149,6 +150,7 @@ static inline bool observe(Warp *warp, const Instr *instr, uint32_t lanes) {
     if (instr->dispatch == DISPATCH_COLLECTIVE && (worker->checks & CHECK_SYNC) &&
         !sync_check_mask(warp, instr, active))
         return false;
+    if (worker->tracks) tracks_follow(warp, instr, active);
     return !warp->block->undefined || undefined_follow(warp, instr, lanes, active);
 }
 

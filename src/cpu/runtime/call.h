@@ -51,6 +51,7 @@ typedef struct {
     bool runs_host_functions;
     bool launches_graph;
     bool per_thread_default; // inside a _ptsz or _ptds variant, where stream 0 is the thread's own
+    Footprint *footprint;    // for the kernel that this thread is about to run, or NULL
 } Caller;
 
 extern _Thread_local Caller caller;

@@ -98,8 +98,8 @@ cudaError_t copy_start(const CopyWork *copy, CopyTiming timing) {
         work = work_new(contents);
         return stream_submit(stream, work);
     }
-    TRY(stream_wait(stream));
-    return trace_run(&contents, trace_origin(stream->id));
+    return stream_run_now(stream, &contents,
+                          (Promptness){.drains = true, .host_waits = !may_queue});
 }
 
 // ---- Descriptions

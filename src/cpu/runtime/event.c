@@ -171,6 +171,7 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
     TRY(find_timed(start, &first));
     TRY(find_timed(end, &second));
     if (!first->done || !second->done) return cudaErrorNotReady;
+    hazard_host_waited(order_union(first->order, second->order));
     *milliseconds = (float)((second->finish_time - first->finish_time) * 1e3);
     return cudaSuccess;
 }

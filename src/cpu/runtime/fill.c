@@ -4,7 +4,6 @@
 #include "cpu/runtime/allocate.h"
 #include "cpu/runtime/box.h"
 #include "cpu/runtime/stream.h"
-#include "cpu/runtime/trace.h"
 
 static void fill_row(char *row, size_t size, const FillWork *fill) {
     if (fill->element_bytes == 1) {
@@ -71,11 +70,9 @@ static cudaError_t fill_bytes(Box to, int value, struct cudaExtent extent, cudaS
     BoxPlace place = box_locate(to, extent, NULL);
     REQUIRE_VALUE(place > BOX_PAGEABLE);
     // Only where the host could see the difference does cudaMemset wait.
-    if (blocking && place != BOX_DEVICE)
-        TRY(stream_wait(stream));
-    else if (!stream_is_idle(stream))
-        return stream_submit(stream, work);
-    return trace_run(work, trace_origin(stream->id));
+    bool waits = blocking && place != BOX_DEVICE;
+    if (!waits && !stream_is_idle(stream)) return stream_submit(stream, work);
+    return stream_run_now(stream, work, (Promptness){.drains = waits, .host_waits = waits});
 }
 
 // ---- The API

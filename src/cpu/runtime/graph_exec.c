@@ -17,21 +17,37 @@ static cudaError_t check(cudaGraphExec_t exec) {
     return cudaSuccess;
 }
 
-static cudaError_t enqueue(const Graph *graph, Stream *stream, bool auto_free) {
-    vec_each (node, &graph->order) {
-        Work *work = (*node)->work;
-        if ((*node)->disabled) continue;
-        switch (work->type) {
-        case cudaGraphNodeTypeEmpty: break;
-        case cudaGraphNodeTypeGraph: TRY(enqueue(work->child, stream, auto_free)); break;
-        case cudaGraphNodeTypeEventRecord:
-        case cudaGraphNodeTypeWaitEvent: TRY(event_enqueue(stream, work)); break;
-        case cudaGraphNodeTypeMemAlloc: TRY(pool_replay_allocation(work, auto_free)); break;
-        case cudaGraphNodeTypeMemFree: TRY(pool_free_in_order(work->freed, stream)); break;
-        default: stream_enqueue(stream, work, NULL);
-        }
+static cudaError_t enqueue(const Graph *graph, Stream *stream, bool auto_free);
+
+static cudaError_t enqueue_work(Work *work, Stream *stream, bool auto_free) {
+    switch (work->type) {
+    case cudaGraphNodeTypeEmpty: return cudaSuccess;
+    case cudaGraphNodeTypeGraph: return enqueue(work->child, stream, auto_free);
+    case cudaGraphNodeTypeEventRecord:
+    case cudaGraphNodeTypeWaitEvent: return event_enqueue(stream, work);
+    case cudaGraphNodeTypeMemAlloc: return pool_replay_allocation(work, auto_free);
+    case cudaGraphNodeTypeMemFree: return pool_free_in_order(work->freed, stream);
+    default: stream_enqueue(stream, work, NULL); return cudaSuccess;
     }
-    return cudaSuccess;
+}
+
+// For racecheck, a node comes after only those that it depends on.
+static cudaError_t enqueue(const Graph *graph, Stream *stream, bool auto_free) {
+    Order start = stream->order, end = start;
+    Order *after = alloc_zeroed((graph->nodes.len + 1) * sizeof *after); // by index
+    cudaError_t error = cudaSuccess;
+    for (size_t i = 0; i < graph->order.len && !error; i++) {
+        const Node *node = graph->order.items[i];
+        stream->order = start;
+        vec_each (dependency, &node->dependencies)
+            stream->order = order_union(stream->order, after[(*dependency)->index]);
+        if (!node->disabled) error = enqueue_work(node->work, stream, auto_free);
+        after[node->index] = stream->order;
+        end = order_union(end, stream->order);
+    }
+    stream->order = end;
+    free(after);
+    return error;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t exec, cudaStream_t handle) {
@@ -40,6 +56,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t exec, cudaStream_t handle) {
     TRY(check(exec));
     TRY(stream_use(handle, &stream));
     TRY(capture_forbid_in(stream));
+    hazard_expect_overlap();
     caller.launches_graph = true;
     cudaError_t error =
         enqueue(exec->graph, stream, exec->flags & cudaGraphInstantiateFlagAutoFreeOnLaunch);

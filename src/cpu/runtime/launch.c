@@ -27,7 +27,8 @@ static cudaError_t run_kernel(const Work *work) {
                      .stack_bytes = device_limit(cudaLimitStackSize),
                      .heap_bytes = device_limit(cudaLimitMallocHeapSize),
                      .queued = task_queued_kernels(),
-                     .print = output_add};
+                     .print = output_add,
+                     .footprint = caller.footprint};
     char *report;
     call_unlock();
     ExecStatus status = exec_launch(&launch, &report);

@@ -14,6 +14,7 @@ static Registry streams;
 static Stream legacy = {.id = 1};
 static unsigned long long last_id = 1;
 static Vec(Stream *) busy;
+static Order of_blocking_streams, of_all_streams;
 static pthread_key_t per_thread_key;
 static pthread_once_t per_thread_once = PTHREAD_ONCE_INIT;
 
@@ -25,6 +26,7 @@ static int clamp_priority(int priority) {
 static Stream *create(unsigned flags, int priority) {
     Stream *stream = alloc_zeroed(sizeof *stream);
     *stream = (Stream){.flags = flags, .priority = clamp_priority(priority), .id = ++last_id};
+    hazard_expect_overlap();
     return stream;
 }
 
@@ -93,9 +95,24 @@ static bool follows(const Stream *later, const Stream *earlier) {
     return !((later->flags | earlier->flags) & cudaStreamNonBlocking);
 }
 
-static Task *start_task(const Stream *stream, Work *work, Task *earlier) {
+// What the stream's next work comes after, whether or not that is done by now.
+static Order order_before(const Stream *stream) {
+    if (!stream) return of_all_streams;
+    if (stream->flags & cudaStreamNonBlocking) return stream->order;
+    return order_union(stream->order, stream == &legacy ? of_blocking_streams : legacy.order);
+}
+
+static void advance(Stream *stream, Order order) {
+    stream->order = order;
+    of_all_streams = order_union(of_all_streams, order);
+    if (stream != &legacy && !(stream->flags & cudaStreamNonBlocking))
+        of_blocking_streams = order_union(of_blocking_streams, order);
+}
+
+static Task *start_task(const Stream *stream, Work *work, Task *earlier, Order order) {
     unlist_idle_streams();
     Task *task = task_new(work);
+    task->order = order;
     task->origin = trace_origin(stream ? stream->id : 0);
     vec_each (other, &busy)
         if (follows(stream, *other)) task_follow(task, (*other)->last);
@@ -105,7 +122,11 @@ static Task *start_task(const Stream *stream, Work *work, Task *earlier) {
 }
 
 void stream_enqueue(Stream *stream, Work *work, Task *earlier) {
-    SCOPED_TASK(task) = start_task(stream, work, earlier);
+    Order order = order_before(stream);
+    if (earlier) order = order_union(order, earlier->order);
+    if (work) order = hazard_issue(work, order, false);
+    advance(stream, order);
+    SCOPED_TASK(task) = start_task(stream, work, earlier, order);
     task_store(&stream->last, task);
     if (!stream->listed_as_busy) vec_push(&busy, stream);
     stream->listed_as_busy = true;
@@ -128,8 +149,21 @@ bool stream_is_idle(Stream *stream) {
     return !find_obstacle(stream);
 }
 
+cudaError_t stream_run_now(Stream *stream, const Work *work, Promptness how) {
+    uint64_t id = stream->id;
+    Order order = hazard_issue(work, order_before(stream), how.host_waits);
+    advance(stream, order);
+    if (how.drains) {
+        SCOPED_TASK(marker) = start_task(stream, NULL, NULL, (Order){0});
+        TRY(task_wait(marker));
+    }
+    TRY(hazard_run(work, trace_origin(id), order));
+    if (how.host_waits) hazard_host_waited(order);
+    return cudaSuccess;
+}
+
 cudaError_t stream_wait(Stream *stream) {
-    SCOPED_TASK(marker) = start_task(stream, NULL, NULL);
+    SCOPED_TASK(marker) = start_task(stream, NULL, NULL, order_before(stream));
     return task_wait(marker);
 }
 
@@ -189,7 +223,10 @@ cudaError_t cudaStreamQuery(cudaStream_t handle) {
     Stream *stream;
     TRY(use_to_wait(handle, &stream));
     // A blocking stream that has nothing queued is done, even while the legacy stream works.
-    return task_poll(stream == &legacy ? find_obstacle(stream) : stream->last);
+    const Task *obstacle = stream == &legacy ? find_obstacle(stream) : stream->last;
+    if (!task_pending(obstacle))
+        hazard_host_waited(stream == &legacy ? order_before(stream) : stream->order);
+    return task_poll(obstacle);
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t handle, cudaHostFn_t function, void *data) {

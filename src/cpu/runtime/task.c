@@ -108,8 +108,9 @@ static void *run_engine(void *argument) {
         }
         engine->busy = true;
         queued_kernels -= engine == &kernel_engine;
-        cudaError_t error =
-            is_cancelled(task->work) ? cudaSuccess : trace_run(task->work, task->origin);
+        cudaError_t error = is_cancelled(task->work)
+                                ? cudaSuccess
+                                : hazard_run(task->work, task->origin, task->order);
         engine->busy = false;
         if (error && !fault_sticky_error()) fault_set_sticky_error(error);
         finish_all(&(ReadyList){task, task});
@@ -142,6 +143,10 @@ size_t task_queued_kernels(void) {
     return queued_kernels;
 }
 
+bool task_all_done(void) {
+    return backlog == 0;
+}
+
 void task_store(Task **slot, Task *task) {
     if (task) task->references++;
     task_release(slot);
@@ -172,10 +177,11 @@ cudaError_t task_wait(Task *task) {
     if (held) held->awaited = true;
     while (task_pending(held))
         REQUIRE(await_progress(), cudaErrorLaunchTimeout);
-    return outcome();
+    return task_poll(held);
 }
 
 cudaError_t task_poll(const Task *task) {
+    if (task && task->done) hazard_host_waited(task->order);
     if (!task_pending(task)) return outcome();
     // The caller is probably in a loop, on a core that the kernel could use.
     call_unlock();

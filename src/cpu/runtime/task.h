@@ -1,7 +1,7 @@
 // Tasks run work in the background, each after the tasks that it follows.
 #pragma once
 
-#include "cpu/runtime/trace.h"
+#include "cpu/runtime/hazard.h"
 
 typedef struct Task Task;
 struct Task {
@@ -11,6 +11,7 @@ struct Task {
     double finish_time;
     Work *work; // NULL in a marker, which is done as soon as all that it follows is
     Origin origin;
+    Order order; // what is done once it is; a host that waits for it learns that
     Vec(Task *) followers;
     Task *next_ready;
 };
@@ -24,6 +25,7 @@ void task_follow(Task *task, Task *earlier);
 void task_start(Task *task);
 // The kernels that were started as tasks, and have yet to run.
 size_t task_queued_kernels(void);
+bool task_all_done(void);
 // Puts another reference to `task` in `slot`, and drops the one that was there.
 void task_store(Task **slot, Task *task);
 // Accepts NULL, and clears the pointer.
