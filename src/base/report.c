@@ -21,7 +21,7 @@
 
 enum { LONGEST_QUOTE = 200, LARGEST_FILE = 16 << 20 };
 
-typedef enum { GAP_QUOTE, GAP_PARAMETER, GAP_VARIABLE } GapKind;
+typedef enum { GAP_QUOTE, GAP_PARAMETER, GAP_MEMBER, GAP_VARIABLE } GapKind;
 
 typedef struct {
     unsigned kind, number;
@@ -57,6 +57,10 @@ void report_quote(SourcePlace place, Buf *report) {
 
 void report_parameter(const ArrayPart *element, unsigned number, SourcePlace place, Buf *report) {
     write_gap((Gap){GAP_PARAMETER, number, place, *element}, report);
+}
+
+void report_member(const ArrayPart *element, unsigned number, SourcePlace place, Buf *report) {
+    write_gap((Gap){GAP_MEMBER, number, place, *element}, report);
 }
 
 void report_variable(const ArrayPart *element, SourcePlace place, Buf *report) {
@@ -107,20 +111,25 @@ static int depth_change(Str token) {
 }
 
 // The last word of parameter `number` that stands outside brackets and before any default value.
-static Str find_parameter(Str source, Str kernel, unsigned number) {
+// `type` gets what stands before it.
+static Str find_parameter(Str source, Str kernel, unsigned number, Str *type) {
     Str token, name = {0};
     while ((token = cut_token(&source)).len && !str_equal(token, kernel))
         if (str_is(token, "{")) return (Str){0};
     for (int depth = 0; (token = cut_token(&source)).len && (depth || !str_is(token, "("));)
         depth += depth_change(token);
     bool has_default = false;
+    const char *start = source.data;
     for (int depth = 0; number && depth >= 0 && (token = cut_token(&source)).len;) {
         depth += depth_change(token);
         if (depth) continue;
         if (str_is(token, ".")) return (Str){0}; // a pack
         number -= str_is(token, ",");
         has_default = (has_default && !str_is(token, ",")) || str_is(token, "=");
-        if (number == 1 && is_word(token) && !has_default) name = token;
+        if (str_is(token, ",")) start = source.data;
+        if (number != 1 || !is_word(token) || has_default) continue;
+        name = token;
+        *type = (Str){start, (size_t)(token.data - start)};
     }
     return name;
 }
@@ -177,10 +186,14 @@ static void fill_element(Gap gap, Str source, Buf *out) {
     ArrayPart *element = &gap.element;
     Str onward = from_line(source, gap.place.line);
     Buf found = {0};
-    if (gap.kind == GAP_PARAMETER) {
-        element->name = find_parameter(onward, element->name, gap.number);
-        buf_printf(&found, "parameter %u", gap.number);
-        if (!element->name.len) element->name = buf_str(&found);
+    if (gap.kind != GAP_VARIABLE) {
+        Str type = {0}, name = find_parameter(onward, element->name, gap.number, &type);
+        if (gap.kind == GAP_MEMBER) buf_puts(&found, "an array in ");
+        buf_add(&found, name);
+        if (!name.len) buf_printf(&found, "parameter %u", gap.number);
+        element->name = buf_str(&found);
+        // The symbol of an extern "C" kernel has no types.
+        if (!element->type.len) element->type = element_type_of_pointer(type);
     } else {
         element->is_declared = true;
         find_type(onward, element->name, &found);

@@ -14,6 +14,8 @@ void report_quote(SourcePlace place, Buf *report);
 // Appends an element of what a kernel's parameter points to. `number` counts from 1. The
 // element's name is that of the kernel, whose definition begins at `place`.
 void report_parameter(const ArrayPart *element, unsigned number, SourcePlace place, Buf *report);
+// The same where the parameter is a struct, and a member is the pointer.
+void report_member(const ArrayPart *element, unsigned number, SourcePlace place, Buf *report);
 // Appends an element of a variable whose declaration is the first of its name from `place` on.
 // The element's type is a guess, for when the declaration has a template's parameter.
 void report_variable(const ArrayPart *element, SourcePlace place, Buf *report);

@@ -91,8 +91,10 @@ static Str find_source(const void *context, Str *file, Str variable) {
     const Run *run = context;
     const Items *items =
         variable.len ? notebook_find(run->cells.notebook, SIDE_DEVICE, variable) : NULL;
-    const Source *source = items ? vec_last(items)->tokens.begin->source
-                                 : labels_find(&run->engine->compiler.labels, *file);
+    const Source *source = items ? vec_last(items)->tokens.begin->source : NULL;
+    // The compiler puts its working folder before a relative name, and the cache keeps that.
+    for (Str name = *file; !source && name.len; str_cut(&name, '/'))
+        source = labels_find(&run->engine->compiler.labels, name);
     if (source) *file = str_from(source->name);
     return source ? source->text : (Str){0};
 }

@@ -17,7 +17,7 @@ static size_t replace_alias(Buf *out, Str text) {
     static const char alias[] = "cudacell::Same<", aka[] = "' {aka '";
     if (str_starts(text, "'")) {
         Str rest = str_slice(text, 1, text.len), quoted = str_cut(&rest, '\'');
-        if (!str_contains(quoted, alias) || !str_starts(rest, aka + 1)) return 0;
+        if (!str_contains(quoted, "cudacell") || !str_starts(rest, aka + 1)) return 0;
         rest = str_slice(rest, strlen(aka + 1), rest.len);
         Str meant = str_cut(&rest, '\'');
         buf_putc(out, '\'');
@@ -31,6 +31,14 @@ static size_t replace_alias(Buf *out, Str text) {
         if (!(depth += (text.data[end] == '<') - (text.data[end] == '>'))) break;
     hide_generated_names(out, str_trim(str_slice(text, strlen(alias), end)));
     return end + (end < text.len);
+}
+
+// The bound of an array with a run-time size: "[a.cudacell::RunTimeArray<int, 1>::bounds[0]]".
+static size_t replace_bound(Buf *out, Str text) {
+    Str rest = text, bound = str_starts(text, "[") ? str_cut(&rest, ']') : (Str){0};
+    if (!str_contains(bound, "cudacell::RunTimeArray<") || !str_starts(rest, "]")) return 0;
+    buf_puts(out, "[]");
+    return bound.len + strlen("]]");
 }
 
 // If `text` begins with a generated name, appends what stands for it and returns its length.
@@ -56,7 +64,8 @@ static size_t replace_generated_name(Buf *out, Str text) {
         buf_puts(out, hidden[i][1]);
         return strlen(hidden[i][0]);
     }
-    return replace_alias(out, text);
+    size_t length = replace_alias(out, text);
+    return length ? length : replace_bound(out, text);
 }
 
 void hide_generated_names(Buf *out, Str text) {

@@ -34,7 +34,7 @@ static Str last_part(Str name) {
 }
 
 // A body's first .loc is the line where the definition begins.
-static SourcePlace place_of_definition(const Function *function) {
+static Place first_place(const Function *function) {
     ptrdiff_t at = str_find(function->body, ".loc\t");
     if (at < 0) at = str_find(function->body, ".loc ");
     char *start =
@@ -42,7 +42,11 @@ static SourcePlace place_of_definition(const Function *function) {
     Place place = {0};
     bool found = sscanf(start, ".loc %u %u", &place.file, &place.line) == 2;
     free(start);
-    return found ? fault_source_place(function->program, place) : (SourcePlace){0};
+    return found ? place : (Place){0};
+}
+
+static SourcePlace place_of_definition(const Function *function) {
+    return fault_source_place(function->program, first_place(function));
 }
 
 typedef struct {
@@ -118,6 +122,23 @@ static bool describe_parameter(const Run *run, const Allocation *allocation, uin
     return number;
 }
 
+// In the kernels of a library, such as Thrust's, the parameter would mean nothing to the user.
+static bool describe_member(const Run *run, uint64_t base, ArrayPart element, Buf *text) {
+    const Kernel *kernel = &run->entry->kernel;
+    const Function *function = run->entry->function;
+    const SourceFile *file = program_file(function->program, first_place(function).file);
+    for (uint32_t i = 0; file && !file->is_library && i < kernel->param_count; i++) {
+        KernelParam param = kernel->params[i];
+        if (!memmem(run->params.bytes + param.offset, param.size, &base, sizeof base)) continue;
+        Signature signature = read_signature(run);
+        element.name = signature.name;
+        report_member(&element, i + 1, place_of_definition(function), text);
+        free(signature.spelled);
+        return true;
+    }
+    return false;
+}
+
 static bool describe_pointer(uint64_t base, ArrayPart element, Buf *text) {
     Buf name = {0}, type = {0};
     bool found = find_pointer && find_pointer(base, &name, &type);
@@ -142,7 +163,8 @@ static bool describe_by_name(const Run *run, uint64_t address, size_t size, Buf 
         element.name = last_part(str_from(near.name));
         report_variable(&element, (SourcePlace){0}, text);
     } else if (!describe_pointer(allocation->base, element, text) &&
-               !(run && describe_parameter(run, allocation, address, size, text))) {
+               !(run && (describe_parameter(run, allocation, address, size, text) ||
+                         describe_member(run, allocation->base, element, text)))) {
         return false;
     }
     if (near.is_freed) buf_puts(text, " but was already freed");
