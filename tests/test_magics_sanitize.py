@@ -76,6 +76,9 @@ def test_only_a_clean_summary_passes(start_kernel, tmp_path):
     kernel = start_kernel({"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_HOME": toolkit})
     kernel.ok("%env REPORT=RACECHECK SUMMARY: 0 hazards displayed")
     assert "RACECHECK" in kernel.ok(CLEAN).notes
+    twice = kernel.ok(PROGRAM.format(tool="synccheck initcheck", index=0, threads=1))
+    assert twice.stdout == "ran\nran\n"
+    assert "initcheck and synccheck found nothing" in twice.notes
     kernel.ok("%env REPORT=ERROR SUMMARY: 2 errors")
     result = kernel.fails(CLEAN)
     assert (result.ename, result.stdout) == ("SanitizerError", "ran\n")

@@ -242,21 +242,6 @@ bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf 
     return true;
 }
 
-// It is kept in the environment, where programs that `!` starts find it too.
-#define SANITIZE_VARIABLE "CUDACELL_SANITIZE"
-
-bool engine_sanitize_mode(SanitizeMode *mode, Failure *failure) {
-    const char *setting = getenv(SANITIZE_VARIABLE);
-    *mode = SANITIZE_AUTO;
-    return !setting || !*setting || sanitize_mode_parse(str_from(setting), mode) ||
-           failure_set(failure, FAILURE_USAGE,
-                       SANITIZE_VARIABLE " is '%s'; it must be auto, on or off", setting);
-}
-
-void engine_set_sanitize_mode(SanitizeMode mode) {
-    setenv(SANITIZE_VARIABLE, sanitize_mode_name(mode), true);
-}
-
 const Options *engine_options(const Engine *engine) {
     return &engine->options;
 }

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/report.h"
 #include "engine/advice.h"
+#include "engine/check_mode.h"
 #include "engine/device_addresses.h"
 #include "engine/device_variables.h"
 #include "engine/held_kernels.h"
@@ -337,36 +338,6 @@ static void run_job(Run *run) {
     if (is_cell) settle(run, kept, failed, !new_macros.len && !run->job->constant_count);
 }
 
-// Checks that nobody asked for must not show in a measurement.
-static Checks choose_checks(const Job *job, SanitizeMode mode) {
-    if (mode == SANITIZE_AUTO && job->measure.instrument != INSTRUMENT_NONE) mode = SANITIZE_OFF;
-    return job->check_with ? (Checks){SANITIZE_ON, job->check_with} : checks_of_mode(mode);
-}
-
-// Where `on` does not do what one would expect.
-static void note_strictness(const Run *run) {
-    Engine *engine = run->engine;
-    Execution *execution = run->execution;
-    if (run->mode != SANITIZE_ON || run->job->check_with) return;
-    if (engine->device.is_gpu && !engine->gpu_checks_noted)
-        note_show(execution->frontend, "on a GPU, `%%sanitize on` finds only dropped errors; "
-                                       "`%%device cpu` has all the checks");
-    engine->gpu_checks_noted |= engine->device.is_gpu;
-    bool slows_measurement =
-        !engine->device.is_gpu && run->job->measure.instrument != INSTRUMENT_NONE;
-    if (slows_measurement && !execution->slow_checks_noted)
-        note_show(execution->frontend, "these times include the checks of `%%sanitize on`");
-    execution->slow_checks_noted |= slows_measurement;
-}
-
-static void note_clean_run(const Run *run) {
-    Buf names = {0};
-    checks_list(run->job->check_with, &names);
-    note_show(run->execution->frontend, "%s found nothing, %s", names.data,
-              run->engine->device.is_gpu ? "under compute-sanitizer" : "on the CPU executor");
-    buf_free(&names);
-}
-
 bool engine_run(Engine *engine, Execution *execution, const Job *job, Measurement *measurement) {
     Failure *failure = execution->failure;
     Arena scratch = {0};
@@ -379,11 +350,11 @@ bool engine_run(Engine *engine, Execution *execution, const Job *job, Measuremen
     if (engine_sanitize_mode(&run.mode, failure) && options_add(&options, job->flags, failure) &&
         engine_device(engine, execution)) {
         run.settings = engine_settings(engine, &options, execution->frontend);
-        run.checks = choose_checks(job, run.mode);
-        note_strictness(&run);
+        run.checks = check_mode_apply(run.mode, job);
+        check_mode_note_limits(engine, execution, run.mode, job);
         run_job(&run);
     }
-    if (job->check_with && !failure->kind) note_clean_run(&run);
+    if (job->check_with && !failure->kind) check_mode_note_clean(engine, execution->frontend, job);
     if (failure->kind) advice_suspect_python(job->code, failure);
     if (measurement) *measurement = run.ending.measurement;
     options_free(&options);

@@ -1,6 +1,7 @@
 engine_sources = files(
   'advice.c',
   'build.c',
+  'check_mode.c',
   'command.c',
   'corrections.c',
   'device_addresses.c',
