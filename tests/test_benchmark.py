@@ -199,6 +199,84 @@ def test_a_wrong_point_fails_the_cell_after_the_rest(kernel, objection):
     assert "1 of 2 points timed" in shown(result)
 
 
+@pytest.mark.parametrize(
+    ("declaration", "statement", "check"),
+    [
+        ("cudaMemset(out, 0, 4 * n);", "fill<<<8 / PART, 256>>>(n, out);", "at(out, 2047) == 2047"),
+        (
+            "__device__ int last; __global__ void finish(int part) { if (part == 1) last = 5; }\n"
+            "int get_last() { int v; cudaMemcpyFromSymbol(&v, last, 4); return v; }",
+            "finish<<<1, 1>>>(PART);",
+            "get_last() == 5",
+        ),
+        ("std::vector<int> ones(8);", "ones[7 / PART] = 1;", "cudacell::check(&ones[7], 1, 1)"),
+        ("int twos[8] = {};", "twos[7 / PART] = 2;", "twos[7] == 2"),
+    ],
+    ids=["allocation", "device variable", "vector", "array"],
+)
+def test_a_point_does_not_pass_on_the_output_of_another(kernel, declaration, statement, check):
+    kernel.ok(declaration)
+    result = kernel.fails(
+        f"%benchmark -n 2 --no-plot --sweep PART=1,2 --check '{check}' {statement}"
+    )
+    assert "at PART=2" in result.evalue
+    assert "1 of 2 points timed" in shown(result)
+    assert not result.stderr
+
+
+def test_a_check_that_is_true_beforehand_proves_nothing(kernel):
+    line = "%benchmark -n 2 --no-plot {} --check 'at(out, 5) == 5' fill<<<8, 256>>>(n, out);"
+    assert not kernel.ok(line.format("--setup 'cudaMemset(out, 0, 4 * n);'")).stderr
+    assert "proves nothing" in kernel.ok(line.format("")).stderr
+
+
+def test_the_last_run_is_checked_unless_runs_accumulate(kernel):
+    line = "runs = setups = 0;\n%benchmark -n 6 -w 1 --no-plot --setup ';' --check 'setups == 1' "
+    assert "after the last run" in kernel.fails(line + "setups = ++runs < 5;").evalue
+    result = kernel.ok(line + "setups++;")
+    assert "not after later ones" in shown(result)
+    assert not result.stderr
+
+
+@pytest.mark.parametrize("options", ["--sweep TILE=32,64", "--sweep TIEL=1,2 --bytes 4*TIEL"])
+def test_a_name_that_nothing_reads_has_no_best(kernel, options):
+    kernel.ok("void tiled(int *p) { constexpr int TILE = 16; mark<int, TILE><<<1, 1>>>(p); }")
+    result = kernel.ok(f"%benchmark -n 2 --no-plot {options} tiled(out);")
+    assert "does not read the swept name TI" in result.stderr
+    assert "best" not in shown(result)
+
+
+def test_a_sweep_leaves_statics_and_variables_as_they_were(kernel):
+    kernel.ok(
+        "#define RADIUS 2\n"
+        "__constant__ int taps[RADIUS]; __device__ int sums[RADIUS];\n"
+        "namespace held { int table[RADIUS]; }\n"
+        "struct Row { int cells[RADIUS]; }; Row row = {{4}};\n"
+        "__global__ void tap(int *p) { *p = taps[0] + sums[0]; }\n"
+        "void load(int v) { cudaMemcpyToSymbol(taps, &v, 4); cudaMemcpyToSymbol(sums, &v, 4); }\n"
+        "load(7); held::table[0] = 3;"
+    )
+    statement = "tap<<<1, 1>>>(out); held::table[0];"
+    result = kernel.ok(
+        "%benchmark -n 2 --no-plot --sweep RADIUS=1,3,3 --setup 'load(1);' "
+        f"--check 'at(out, 0) == 2' {statement}"
+    )
+    assert not result.stderr
+    after = 'tap<<<1, 1>>>(out); printf("%d %d %d", at(out, 0), held::table[0], row.cells[0]);'
+    assert kernel.ok(after).stdout == "14 3 4"
+
+
+def test_compare_keeps_sizes_apart(kernel):
+    result = kernel.ok(
+        "%benchmark -n 2 --no-plot --name sized --sweep MS=1,2 --sweep N=1,3 nap(MS * N);\n"
+        "%benchmark -n 2 --no-plot --name other --sweep N=4 nap(N);\n"
+        "%compare sized other"
+    )
+    text = shown(result)
+    assert re.findall(r"^sized (.*?)  .*baseline$", text, re.MULTILINE) == ["MS=1 N=1", "MS=1 N=3"]
+    assert re.search(r"^other N=4 .*nothing else has this size", text, re.MULTILINE)
+
+
 def test_a_size_sweep_gives_its_exponent(kernel):
     result = kernel.ok(
         "%benchmark -n 5 --sweep N=1<<1,4,2*4 --items N --json saved.json nap(N * N);"
@@ -287,6 +365,8 @@ def test_a_bad_file_is_refused_before_measuring(kernel, contents, complaint):
         ("%benchmark --bytes -4 nap(2);", "--bytes must be a number above 0"),
         ("%benchmark --sweep 1,2 nap(2);", "NAME=a,b,c"),
         ("%benchmark --sweep A=1,,2 nap(2);", "empty value"),
+        ("%benchmark --sweep A=1..8 nap(2);", "not the range 1..8"),
+        ("%benchmark --sweep 'A,B=(1,2)' nap(2);", "cannot vary A,B together"),
         ("%benchmark --sweep A=1 --sweep A=2 nap(2);", "swept twice"),
         ("%benchmark --unit hours nap(2);", "s, ms, us or ns, not 'hours'"),
         ("%benchmark --tolerance 5% nap(2);", "needs --against"),

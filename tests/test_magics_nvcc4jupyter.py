@@ -165,4 +165,4 @@ def test_writefile_nvcc_and_run(start_kernel):
     result = kernel.ok("!nvcc -arch=sm_75 -DVALUE=5 x.cu -o x -lcudart\n!./x")
     assert (result.stdout, result.stderr + result.notes) == ("5\n", "")
     if not ON_GPU:
-        assert "x.cu:5" in kernel.ok("!./x beyond").stderr
+        assert "x.cu:5" in kernel.fails("!./x beyond").stderr

@@ -136,3 +136,20 @@ def test_host_code_sees_the_directory_and_environment(kernel, here):
         kernel.ok(f"!mkdir {value}\n%cd {value}\n%env SEEN={value}")
         here /= value
         assert kernel.ok(code).stdout == f"{here} {value}"
+
+
+@pytest.mark.cpu
+def test_a_fault_in_a_program_fails_the_cell_however_it_ends(kernel, here):
+    (here / "f.cu").write_text(
+        "__global__ void fill(int *p) { p[threadIdx.x] = 1; }\n"
+        "int main(int argc, char **) {\n"
+        "    int *p; cudaMalloc(&p, 40); fill<<<1, 32>>>(p);\n"
+        "    if (cudaDeviceSynchronize() && argc > 1) abort();\n"
+        "}\n"
+    )
+    kernel.ok("!nvcc f.cu -o f")
+    for command in "!./f", "!./f abort":
+        result = kernel.fails(command)
+        assert result.ename == "CudaError"
+        assert "f.cu:1" in result.traceback
+        assert "f.cu:1" in result.stderr

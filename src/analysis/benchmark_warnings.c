@@ -123,11 +123,18 @@ static bool cold_without_cache(const Result *result, Buf *out) {
     return true;
 }
 
+static bool checked_once(const Result *result, Buf *out) {
+    if (!result->conditions.accumulates) return false;
+    buf_puts(out, "--check held after the first run, but not after later ones. That is right if "
+                  "each run builds on the one before; --setup can reset the memory between runs.");
+    return true;
+}
+
 bool benchmark_warning(const Result *result, size_t kind, Buf *sentence) {
     static bool (*const warnings[BENCHMARK_WARNING_KINDS])(const Result *, Buf *) = {
         timed_by_events,    lost_records,   throttled,    two_modes,         noisy,
         few_runs,           cache_resident, launch_bound, slowed_by_tracing, optimised_away,
-        cold_without_cache,
+        cold_without_cache, checked_once,
     };
     return result_is_timed(result) && warnings[kind](result, sentence);
 }

@@ -9,12 +9,28 @@ static const Pairing *counterpart(const Pairings *chosen, const Result *result) 
     return NULL;
 }
 
+// The earliest baseline of its size, or else itself.
+static const Pairing *first_of_size(const Pairings *chosen, const Pairing *pairing) {
+    const Pairing *first = chosen->items;
+    while (first < pairing &&
+           (first->baseline || !results_have_same_size(first->result, pairing->result)))
+        first++;
+    return first;
+}
+
+bool comparison_stands_alone(const Pairing *pairing, const Pairing *end) {
+    for (const Pairing *other = pairing; other < end; other++)
+        if (other->baseline == pairing->result) return false;
+    return !pairing->baseline;
+}
+
 void comparison_choose_baselines(Pairings *chosen) {
     bool by_point = strcmp(chosen->items->result->name, vec_last(chosen).result->name) != 0;
     vec_each (pairing, chosen)
         by_point = by_point && counterpart(chosen, pairing->result);
     vec_each (pairing, chosen) {
-        const Pairing *base = by_point ? counterpart(chosen, pairing->result) : chosen->items;
+        const Pairing *base =
+            by_point ? counterpart(chosen, pairing->result) : first_of_size(chosen, pairing);
         pairing->baseline = base == pairing ? NULL : base->result;
     }
 }

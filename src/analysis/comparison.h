@@ -11,10 +11,12 @@ typedef struct {
 
 typedef Vec(Pairing) Pairings;
 
-// Sweeps over the same points are compared point by point; anything else, with the very first.
-// There must be one at least.
+// Sweeps over the same points are compared point by point; anything else, with the first of its
+// size. There must be one at least.
 void comparison_choose_baselines(Pairings *chosen);
-// `end` is that of the pairings. A baseline has the kind of time that it is first compared in.
+// Whether nothing is compared with it. `end` is that of the pairings.
+bool comparison_stands_alone(const Pairing *pairing, const Pairing *end);
+// A baseline has the kind of time that it is first compared in.
 bool comparison_uses_gpu_time(const Pairing *pairing, const Pairing *end);
 // "4.00×"
 Short comparison_times(double ratio);

@@ -23,9 +23,9 @@ Result result_new(const char *name, const char *device, bool on_gpu) {
 
 void result_add_parameter(Result *result, Parameter parameter) {
     Arena *arena = &result->arena;
-    list_push(
-        arena, &result->parameters,
-        (Parameter){keep(result, parameter.name), keep(result, parameter.text), parameter.number});
+    list_push(arena, &result->parameters,
+              (Parameter){keep(result, parameter.name), keep(result, parameter.text),
+                          parameter.number, parameter.is_size});
     result->point = arena_printf(arena, "%s%s%s=%s", result->point, *result->point ? " " : "",
                                  parameter.name, parameter.text)
                         .data;
@@ -64,13 +64,41 @@ Short result_median_text(bool gpu, const Result *result) {
     return format_seconds_in(result->unit, result_samples_in(gpu, result)->summary.median);
 }
 
+static const Parameter *find_parameter(Parameters parameters, const char *name) {
+    vec_each (parameter, &parameters)
+        if (strcmp(parameter->name, name) == 0) return parameter;
+    return NULL;
+}
+
 static bool has_parameter(Parameters parameters, const Parameter *wanted) {
-    vec_each (other, &parameters) {
-        if (strcmp(other->name, wanted->name) != 0) continue;
-        bool are_texts = isnan(other->number) && isnan(wanted->number);
-        return are_texts ? strcmp(other->text, wanted->text) == 0 : other->number == wanted->number;
+    const Parameter *other = find_parameter(parameters, wanted->name);
+    if (!other) return false;
+    bool are_texts = isnan(other->number) && isnan(wanted->number);
+    return are_texts ? strcmp(other->text, wanted->text) == 0 : other->number == wanted->number;
+}
+
+static bool state_same_work(const Result *a, const Result *b) {
+    bool is_stated = false;
+    for (BenchmarkNumber work = BENCHMARK_BYTES; work <= BENCHMARK_ITEMS; work++) {
+        if (!result_number(a, work) || !result_number(b, work)) continue;
+        if (result_number(a, work) != result_number(b, work)) return false;
+        is_stated = true;
     }
-    return false;
+    return is_stated;
+}
+
+static bool has_sizes_of(const Result *result, const Result *other) {
+    vec_each (size, &other->parameters) {
+        if (size->is_size && !(find_parameter(result->parameters, size->name)
+                                   ? has_parameter(result->parameters, size)
+                                   : state_same_work(result, other)))
+            return false;
+    }
+    return true;
+}
+
+bool results_have_same_size(const Result *a, const Result *b) {
+    return has_sizes_of(a, b) && has_sizes_of(b, a);
 }
 
 bool parameters_equal(Parameters a, Parameters b) {

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     const char *name, *text;
     double number; // NaN unless the text is plainly one
+    bool is_size;
 } Parameter;
 
 typedef List(Parameter) Parameters;
@@ -58,6 +59,9 @@ static inline double result_number(const Result *result, BenchmarkNumber number)
 }
 // Whether they are the same point, in any order. 256 and 1 << 8 are one value.
 bool parameters_equal(Parameters a, Parameters b);
+// Whether they agree in each name that either has as a size. If only one of them has such a name,
+// their amounts of work must be given, and equal.
+bool results_have_same_size(const Result *a, const Result *b);
 // Appends "saxpy", or "saxpy BLOCK=256".
 void result_add_label(Buf *out, const Result *result);
 // Appends "1.60 TB/s, 48% of peak" and the like, for each kind of work that was given.

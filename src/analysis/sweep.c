@@ -31,6 +31,16 @@ const char *sweep_text(const Sweep *sweep, size_t point, size_t dimension) {
     return sweep->dimensions.items[dimension].texts.items[sweep_index(sweep, point, dimension)];
 }
 
+bool sweep_code_ignores(const Sweep *sweep, const uint64_t *codes, size_t dimension) {
+    bool has_pair = false;
+    for (size_t point = 0; point < sweep_size(sweep); point++) {
+        if (sweep_index(sweep, point, dimension) == 0) continue;
+        if (codes[point] != codes[point - sweep_stride(sweep, dimension)]) return false;
+        has_pair |= codes[point] != 0;
+    }
+    return has_pair;
+}
+
 double ranking_seconds(const Ranking *ranking, size_t point) {
     if (point >= ranking->count) return NAN;
     const Samples *samples = result_samples_in(ranking->gpu, &ranking->results[point]);
@@ -76,6 +86,13 @@ static double exponent_of(const Point *points, size_t count) {
     return exponent;
 }
 
+static bool has_name_of_size(const Sweep *sweep, size_t dimension) {
+    static const char *const names[] = {"n", "size", "len", "length", "count", "elements"};
+    for (size_t i = 0; i < countof(names); i++)
+        if (strcasecmp(sweep->dimensions.items[dimension].name, names[i]) == 0) return true;
+    return false;
+}
+
 // The options say so when they can; otherwise a telling name does, or a time that keeps growing.
 static bool is_size(const Ranking *ranking, size_t dimension) {
     Points line = ranking_line(ranking, dimension, 0);
@@ -88,10 +105,7 @@ static bool is_size(const Ranking *ranking, size_t dimension) {
         }
         return work.max > 1.1 * work.min;
     }
-    static const char *const names[] = {"n", "size", "len", "length", "count", "elements"};
-    for (size_t i = 0; i < countof(names); i++)
-        if (strcasecmp(ranking->sweep->dimensions.items[dimension].name, names[i]) == 0)
-            return true;
+    if (has_name_of_size(ranking->sweep, dimension)) return true;
     const Point *last = &line.items[line.len - 1];
     return line.len >= 3 && last->x >= 4 * line.items[0].x &&
            exponent_of(line.items, line.len) > 0.3 && exponent_of(last - 1, 2) > 0.6;
@@ -111,6 +125,19 @@ Ranking ranking_new(const Sweep *sweep, const ResultList *results, Arena *arena)
     for (size_t i = 0; i < sweep->dimensions.len && ranking.size == RANKING_NO_SIZE; i++)
         if (is_size(&ranking, i)) ranking.size = i;
     return ranking;
+}
+
+void sweep_mark_sizes(const Sweep *sweep, ResultList *results) {
+    Arena arena = {0};
+    Ranking ranking = ranking_new(sweep, results, &arena);
+    for (size_t i = 0; i < sweep->dimensions.len; i++) {
+        // With fewer than two times, only the name can tell.
+        bool marks = ranking_line(&ranking, i, 0).len < 2 ? has_name_of_size(sweep, i)
+                                                          : is_size(&ranking, i);
+        vec_each (result, results)
+            result->parameters.items[i].is_size = marks;
+    }
+    arena_free(&arena);
 }
 
 static bool sizes_compete(const Ranking *ranking) {
@@ -133,6 +160,8 @@ static bool are_rivals(const Ranking *ranking, size_t point, size_t other) {
 }
 
 size_t ranking_best_rival(const Ranking *ranking, size_t point) {
+    vec_each (dimension, &ranking->sweep->dimensions)
+        if (dimension->is_unread) return SIZE_MAX;
     size_t best = SIZE_MAX;
     for (size_t other = 0; other < ranking->count; other++)
         if (are_rivals(ranking, point, other) &&

@@ -8,6 +8,7 @@
 typedef struct {
     const char *name;
     Vec(const char *) texts; // its values as written
+    bool is_unread;          // the timed code is the same for all of them
 } Dimension;
 
 // Its points are numbered from 0, with the last dimension changing fastest.
@@ -23,6 +24,12 @@ size_t sweep_stride(const Sweep *sweep, size_t dimension);
 // Which of a dimension's values a point has, and that value as written.
 size_t sweep_index(const Sweep *sweep, size_t point, size_t dimension);
 const char *sweep_text(const Sweep *sweep, size_t point, size_t dimension);
+
+// Whether points that differ in this dimension alone have the same code, given its hash for each
+// point: 0 where there is none. False when there is nothing to compare.
+bool sweep_code_ignores(const Sweep *sweep, const uint64_t *codes, size_t dimension);
+// Marks the parameters that are sizes.
+void sweep_mark_sizes(const Sweep *sweep, ResultList *results);
 
 #define RANKING_NO_SIZE SIZE_MAX
 
@@ -40,7 +47,8 @@ typedef struct {
 Ranking ranking_new(const Sweep *sweep, const ResultList *results, Arena *arena);
 // The median; NaN for a point without a time.
 double ranking_seconds(const Ranking *ranking, size_t point);
-// The cheapest of the points that compete with this one; SIZE_MAX when none has a time.
+// The cheapest of the points that compete with this one; SIZE_MAX when none has a time, or when a
+// swept name is not read, so that only noise would choose.
 size_t ranking_best_rival(const Ranking *ranking, size_t point);
 // "best", "2.10× slower" and the like; empty when the point and its best rival do unequal work.
 Short ranking_standing(const Ranking *ranking, size_t point, size_t best);

@@ -164,6 +164,22 @@ bool object_is_complete_in_worker(Str bytes) {
     return true;
 }
 
+uint64_t object_hash_host_code(Str bytes) {
+    Elf elf;
+    if (!open_elf(&elf, bytes)) return 0;
+    const Elf64_Shdr *device_code = find_section(&elf, ".nv_fatbin");
+    uint64_t hash = 0;
+    for (const Elf64_Shdr *section = elf.sections; section < elf.sections + elf.section_count;
+         section++) {
+        if (!(section->sh_flags & SHF_ALLOC) || section->sh_type == SHT_NOTE ||
+            section == device_code)
+            continue;
+        size_t stored = section->sh_type == SHT_NOBITS ? 0 : section->sh_size;
+        hash = str_hash((Str){elf.bytes + section->sh_offset, stored}, hash + section->sh_size);
+    }
+    return hash;
+}
+
 void object_free(ObjectFile *object) {
     vec_free(&object->stubs);
     vec_free(&object->undefined);

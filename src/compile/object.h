@@ -39,4 +39,6 @@ void object_allow_undefined_data(Str bytes);
 bool object_constant(const ObjectFile *object, Str name, void *value, size_t size);
 // Whether the worker has all that the object lacks, although it was linked without libraries.
 bool object_is_complete_in_worker(Str bytes);
+// Of what is loaded, so that neither line numbers nor the folder of the build count.
+uint64_t object_hash_host_code(Str bytes);
 void object_free(ObjectFile *object);

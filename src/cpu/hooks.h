@@ -8,6 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A program that runs by itself writes the report of its first fault to the file that this
+// environment variable names.
+#define CPU_FAULT_FILE_VARIABLE "CUDACELL_FAULT_FILE"
+
 typedef enum {
     CPU_MEMORY_PAGEABLE,
     CPU_MEMORY_PINNED,

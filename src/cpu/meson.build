@@ -31,6 +31,7 @@ runtime_sources = files(
   'runtime/pool.c',
   'runtime/properties.c',
   'runtime/registry.c',
+  'runtime/standalone.c',
   'runtime/stream.c',
   'runtime/task.c',
   'runtime/texture.c',

@@ -1,7 +1,11 @@
 #include "engine/command.h"
 
+#include "base/file.h"
+#include "cpu/hooks.h"
+
 #include <errno.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 // Puts `value` before what the variable already holds.
 static const char *prepended(Arena *arena, const char *name, const char *value, char separator) {
@@ -36,10 +40,14 @@ void command_environment(Engine *engine, Frontend *frontend, Arena *arena, Argv 
     vec_push(environment, prepended(arena, "LD_LIBRARY_PATH", tools->resources, ':'));
 }
 
-static bool start(Engine *engine, Execution *execution, SubprocessSpec spec, Subprocess *child) {
+static bool start(Engine *engine, Execution *execution, SubprocessSpec spec, const char *fault_path,
+                  Subprocess *child) {
     Arena arena = {0};
     Argv environment = {0};
     command_environment(engine, execution->frontend, &arena, &environment);
+    if (fault_path)
+        vec_push(&environment,
+                 arena_printf(&arena, CPU_FAULT_FILE_VARIABLE "=%s", fault_path).data);
     argv_add(&environment, spec.environment);
     vec_push(&environment, NULL);
     spec.environment = environment.items;
@@ -52,16 +60,41 @@ static bool start(Engine *engine, Execution *execution, SubprocessSpec spec, Sub
     return started;
 }
 
-bool command_run(Engine *engine, Execution *execution, Command command) {
+// The program has printed the whole report, unless the command sent that elsewhere.
+static bool fail_with_fault(const char *path, Failure *failure) {
+    enum { REPORT_LIMIT = 1 << 16 };
+    Buf report = {0};
+    if (path && file_read(path, REPORT_LIMIT, &report) && report.len)
+        failure_set(failure, FAILURE_CUDA, "%s", report.data);
+    buf_free(&report);
+    return failure->kind == FAILURE_CUDA;
+}
+
+static bool run(Engine *engine, Execution *execution, Command command, const char *fault_path) {
     Failure *failure = execution->failure;
     Subprocess child;
-    if (!start(engine, execution, command.spec, &child)) return false;
+    if (!start(engine, execution, command.spec, fault_path, &child)) return false;
     if (!subprocess_finish(&child, execution->frontend, command.captured))
         return failure_interrupted(failure);
-    if (child.status == 0 || command.may_fail) return true;
+    if (command.may_fail) return true;
+    if (fail_with_fault(fault_path, failure)) return false;
+    if (child.status == 0) return true;
     failure_set(failure, FAILURE_COMMAND, "%.*s ", STR_ARG(command.subject));
     subprocess_describe_status(&failure->message, child.status);
     failure->status = subprocess_shell_status(child.status);
     failure->is_plain_exit = command.is_program && WIFEXITED(child.status);
     return false;
+}
+
+bool command_run(Engine *engine, Execution *execution, Command command) {
+    Failure ignored = {0};
+    char *fault_path =
+        engine_toolchain(engine)->cuda_home && runs_on_executor(engine, execution->frontend)
+            ? engine_scratch_path(engine, ".fault", &ignored)
+            : NULL;
+    failure_clear(&ignored);
+    bool succeeded = run(engine, execution, command, fault_path);
+    if (fault_path) unlink(fault_path);
+    free(fault_path);
+    return succeeded;
 }

@@ -52,8 +52,9 @@ static void add_kernel(DeviceCode *code, Str expression, Str spelled, const Stub
                         .stub = stub};
     buf_free(&name);
     const LoadedKernel *known = map_get(&code->loaded->kernels, expression);
+    // With all its kernels in its module, a sweep's point can be compared with another.
     kernel.is_missing =
-        !known || known->version != kernel.version ||
+        !known || code->job->is_sweep_point || known->version != kernel.version ||
         (known->calls_indirectly &&
          (code->with_producers || known->targets != device_addresses_version(code, code->loaded)));
     vec_push(&code->kernels, kernel);
@@ -206,7 +207,8 @@ void device_code_record(DeviceCode *code, LoadedDeviceCode *loaded, Buf *notes) 
         if (!known)
             map_put(&loaded->kernels, arena_str(&loaded->arena, kernel->expression),
                     known = arena_alloc(&loaded->arena, sizeof *known));
-        known->version = kernel->version;
+        // It may use a variable that lasts only for this point.
+        known->version = code->job->is_sweep_point ? 0 : kernel->version;
     }
     device_variables_record(code, loaded, notes);
     device_addresses_record(code, loaded);

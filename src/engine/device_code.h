@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     uint64_t version;
     size_t bytes;
-    unsigned age;         // of its declaration
+    unsigned age;         // of its declaration; 0 if a sweep loaded it
     uint64_t initializer; // a hash of what gave its first value
     bool is_noted;        // the user has been told that this has changed
 } LoadedVariable;

@@ -430,6 +430,7 @@ static void note_initializer(const DeviceCode *code, Item *item, LoadedDeviceCod
 
 void device_variables_note_initializers(const DeviceCode *code, const Plan *host,
                                         LoadedDeviceCode *loaded, Buf *notes) {
+    if (code->job->is_sweep_point) return;
     vec_each (use, &code->variables)
         if (!use->is_home) note_initializer(code, (Item *)use->owner, loaded, notes);
     vec_each (item, &host->reach.items) {
@@ -445,13 +446,15 @@ void device_variables_record(const DeviceCode *code, LoadedDeviceCode *loaded, B
     vec_each (use, &code->variables) {
         if (!use->is_home) continue;
         LoadedVariable *known = map_get(&loaded->variables, use->key);
+        if (known && code->job->is_sweep_point) continue;
         if (!known)
             map_put(&loaded->variables, arena_str(&loaded->arena, use->key),
                     known = arena_alloc(&loaded->arena, sizeof *known));
         else if (known->age == use->owner->age)
             buf_printf(notes, "note: '%s' starts afresh, as its %s has changed\n", use->key.data,
                        is_constant(use->owner) ? "type or value" : "type");
-        *known = (LoadedVariable){use->version, use->symbol->bytes, use->owner->age,
+        *known = (LoadedVariable){use->version, use->symbol->bytes,
+                                  code->job->is_sweep_point ? 0 : use->owner->age,
                                   initializer_hash(code, use->owner), false};
     }
 }

@@ -33,6 +33,12 @@ typedef struct {
     Str name, value;
 } JobConstant;
 
+// What a job with constants turned out to be, once it was built.
+typedef struct {
+    uint64_t code;   // a hash of what the compilers made
+    bool *may_occur; // for each constant, set unless the statement and its set-up cannot name it
+} ConstantUse;
+
 // An empty span means that the part is absent.
 typedef struct {
     Span code;                    // a notebook cell, or a program when it defines main
@@ -52,6 +58,7 @@ typedef struct {
     size_t value_count;
     const JobConstant *constants;
     size_t constant_count;
+    ConstantUse *use; // may be NULL
 } Job;
 
 Engine *engine_new(void);

@@ -16,6 +16,7 @@
 #include "engine/locate.h"
 #include "engine/sanitizer.h"
 #include "engine/stages.h"
+#include "engine/swept_names.h"
 #include "notebook/edit.h"
 #include "notebook/failed_edits.h"
 #include "notebook/variables.h"
@@ -62,6 +63,7 @@ static bool build(Run *run, const WorkerContents *loaded) {
     Execution *execution = run->execution;
     const JobBuild *built = &run->built;
     if (!compile(run, loaded)) return false;
+    swept_names_describe(run->job, &run->cells, built);
     Buf notes = {0};
     if (*built->nvcc_reason && !execution->nvcc_noted)
         buf_printf(&notes, "note: built with nvcc, which is slower, for %s\n", built->nvcc_reason);
@@ -82,6 +84,7 @@ static RunRequest make_request(const Run *run, const char *object_path) {
     request.object_path = str_from(object_path);
     request.checks = run->checks;
     request.measure = job->measure;
+    request.is_sweep_point = run->cells.is_sweep_point;
     list_push(run->arena, &request.arguments, str_from(source->is_file ? source->name : "./cell"));
     for (size_t i = 0; job->arguments && job->arguments[i]; i++)
         list_push(run->arena, &request.arguments, str_from(job->arguments[i]));
@@ -200,7 +203,9 @@ static void run_built(Run *run) {
     }
     Buf notes = {0};
     if (run->ending.is_loaded) {
-        statics_record(&engine->loaded.statics, &run->built.statics, run->ending.is_initialized);
+        if (!run->cells.is_sweep_point)
+            statics_record(&engine->loaded.statics, &run->built.statics,
+                           run->ending.is_initialized);
         device_code_record(&run->built.device_code, &engine->loaded.device_code, &notes);
         device_variables_note_initializers(&run->built.device_code, &run->built.plans[SIDE_HOST],
                                            &engine->loaded.device_code, &notes);

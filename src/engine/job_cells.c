@@ -38,8 +38,9 @@ static ConstantStyle style_of(const Notebook *notebook, const JobConstant *const
         return CONSTANT_AS_MACRO;
     Arena arena = {0};
     Tokens value = tokens_from_text(constant->value, &arena);
+    Str first = token_is(value.end - 1, ">") ? value.begin->text : constant->value;
     bool is_type = (token_is_builtin_type(value.begin) || token_is_system_scalar(value.begin) ||
-                    notebook_kind_of((void *)notebook, constant->value) == NAME_TYPE) &&
+                    notebook_kind_of((void *)notebook, first) == NAME_TYPE) &&
                    !tokens_find(value, "( {");
     arena_free(&arena);
     return is_type ? CONSTANT_AS_TYPE : CONSTANT_AS_VALUE;
@@ -85,8 +86,10 @@ static bool add_cells(const Reader *reader, Str macros, CellKind kind) {
 
 static bool read_as(const Reader *reader, JobKind kind) {
     JobCells *cells = reader->cells;
-    *cells =
-        (JobCells){.kind = kind, .notebook = reader->notebook, .repeated = reader->job->repeated};
+    *cells = (JobCells){.kind = kind,
+                        .notebook = reader->notebook,
+                        .repeated = reader->job->repeated,
+                        .is_sweep_point = reader->job->constant_count > 0};
     if (kind == JOB_CELL) return add_cells(reader, reader->new_macros, CELL_CODE);
     cells->notebook = alloc_zeroed(sizeof(Notebook));
     *cells->notebook =

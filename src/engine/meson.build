@@ -33,5 +33,6 @@ engine_sources = files(
   'stages.c',
   'standby.c',
   'statics.c',
+  'swept_names.c',
   'worker_link.c',
 )

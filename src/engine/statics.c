@@ -216,7 +216,7 @@ static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *
                          shape_holds(&record->shape, notebook, buf_str(&types));
     Str stale_code = has_same_type ? held_code_find_stale(&record->held, notebook) : (Str){0};
     bool is_current = has_same_type && !stale_code.len;
-    if (is_same_run && !is_current && !symbol->is_read_only)
+    if (is_same_run && !is_current && !symbol->is_read_only && !plan->job->is_sweep_point)
         note_drop(&changes->notes, found, stale_code);
     if (is_current) {
         shape_complete(&record->shape, &record->held, notebook, buf_str(&types));

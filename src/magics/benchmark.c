@@ -20,6 +20,8 @@ typedef struct {
     Span values[BENCHMARK_NUMBER_COUNT];
     JobConstant *constants;
     Sweep sweep;
+    ConstantUse use; // by the latest point
+    uint64_t *codes; // the hash of each point's; 0 if it was not built
     const char *name, *device;
     bool on_gpu;
     const TimeUnit *unit;
@@ -98,6 +100,8 @@ static bool read_options(BenchmarkRun *run) {
     BenchmarkRequest request = {.cold = magic_option(call, "--cold") != NULL};
     for (BenchmarkNumber number = 0; number < BENCHMARK_NUMBER_COUNT; number++)
         request.numbers[number] = read_number(run, number);
+    if (dimensions && magic_option(call, "--check"))
+        request.checked_sweep = ++call->state->checked_sweeps;
     run->job.measure = (MeasureRequest){INSTRUMENT_BENCHMARK, .benchmark = request};
     run->job.arena = call->arena;
     run->job.flags = call->flags;
@@ -107,6 +111,9 @@ static bool read_options(BenchmarkRun *run) {
     run->job.values = run->values;
     run->job.constants = run->constants;
     run->job.constant_count = dimensions;
+    run->use.may_occur = arena_alloc(call->arena, (dimensions + 1) * sizeof(bool));
+    run->codes = arena_alloc(call->arena, sweep_size(&run->sweep) * sizeof *run->codes);
+    if (dimensions) run->job.use = &run->use;
     return true;
 }
 
@@ -139,8 +146,11 @@ static bool measure_point(BenchmarkRun *run, size_t point, BenchmarkProblem *pro
     run->job.measure.benchmark.range = arena_str(call->arena, buf_str(&range));
     buf_free(&range);
 
+    run->job.measure.benchmark.is_last_point = point + 1 == sweep_size(&run->sweep);
+    run->use.code = 0;
     Measurement measured;
     bool succeeded = engine_run(call->engine, call->execution, &run->job, &measured);
+    run->codes[point] = run->use.code;
     BenchmarkReply reply =
         measured.instrument == INSTRUMENT_BENCHMARK ? measured.benchmark : (BenchmarkReply){0};
     result_set_reply(result, &reply);
@@ -195,6 +205,44 @@ static bool measure_points(BenchmarkRun *run) {
     return false;
 }
 
+static void warn_of_unread_names(BenchmarkRun *run) {
+    bool is_timed = false;
+    vec_each (result, &run->results)
+        is_timed |= result_is_timed(result);
+    for (size_t i = 0; is_timed && i < run->sweep.dimensions.len; i++) {
+        Dimension *dimension = &run->sweep.dimensions.items[i];
+        dimension->is_unread =
+            !run->use.may_occur[i] || sweep_code_ignores(&run->sweep, run->codes, i);
+        if (dimension->is_unread)
+            frontend_printf(run->call->execution->frontend, STREAM_ERR,
+                            "warning: the timed code does not read the swept name %s: it is the "
+                            "same for each value. A sweep replaces a macro or a global constant, "
+                            "and not one inside a function, class or namespace.\n",
+                            dimension->name);
+    }
+}
+
+static void warn_of_weak_check(const BenchmarkRun *run) {
+    Frontend *frontend = run->call->execution->frontend;
+    const Result *first = NULL;
+    size_t count = 0;
+    bool is_unrestored = false;
+    vec_each (result, &run->results) {
+        if (result->conditions.passes_unrun && result_is_timed(result) && !count++) first = result;
+        is_unrestored |= result->conditions.unrestored;
+    }
+    if (is_unrestored)
+        frontend_printf(frontend, STREAM_ERR,
+                        "warning: not all memory could be saved, so a point may start with what "
+                        "the one before it wrote\n");
+    if (!first) return;
+    frontend_printf(frontend, STREAM_ERR,
+                    "warning: --check is true before anything has run%s%s%s, so it proves nothing. "
+                    "Clear the output first, for example with --setup.\n",
+                    *first->point ? " at " : "", first->point,
+                    count > 1 ? format_short(" and %zu more", count - 1).text : "");
+}
+
 static void show(const BenchmarkRun *run) {
     Frontend *frontend = run->call->execution->frontend;
     bool plot = !magic_option(run->call, "--no-plot");
@@ -226,6 +274,9 @@ static bool run_benchmark(MagicCall *call) {
     bool succeeded = read_options(&run);
     if (succeeded) {
         succeeded = measure_points(&run);
+        warn_of_unread_names(&run);
+        warn_of_weak_check(&run);
+        sweep_mark_sizes(&run.sweep, &run.results);
         show(&run);
         succeeded = succeeded && judge_and_save(&run);
         results_keep(call->state->results, &run.results);
@@ -253,7 +304,8 @@ const Magic magic_benchmark = {
             {"--flops", "N", "Floating-point operations in a run."},
             {"--items", "N", "Items processed in a run."},
             {"--setup", "STMT", "Runs before each run, untimed."},
-            {"--check", "EXPR", "Must be true after the first run."},
+            {"--check", "EXPR",
+             "Must be true after the first run, and stay so unless runs accumulate."},
             {"--cold", NULL, "Flush the L2 cache before each run."},
             {"--sweep", "NAME=a,b,c", "Time each value of a compile-time constant. Repeatable."},
             {"--json", "FILE", "Save the results."},

@@ -29,8 +29,20 @@ static size_t value_length(Str list) {
     return list.len;
 }
 
+static bool is_range(Str value) {
+    return str_contains(value, "..") && !str_contains_any(value, "... \"");
+}
+
 static bool parse_dimension(MagicCall *call, Str given, Sweep *sweep) {
     Str list = given, name = str_trim(str_cut(&list, '='));
+    if (str_contains(given, "=") && str_contains(name, ","))
+        return magic_usage_error(call,
+                                 "--sweep takes one name, and cannot vary %.*s together; "
+                                 "sweep a type that holds both",
+                                 STR_ARG(name));
+    if (str_contains(given, "=") && str_contains(name, "::"))
+        return magic_usage_error(
+            call, "--sweep can replace a global constant or a macro, but not %.*s", STR_ARG(name));
     if (!is_identifier(name) || !str_contains(given, "="))
         return magic_usage_error(call, "--sweep takes NAME=a,b,c, not '%s'", given.data);
     vec_each (known, &sweep->dimensions)
@@ -44,6 +56,10 @@ static bool parse_dimension(MagicCall *call, Str given, Sweep *sweep) {
         if (!value.len)
             return magic_usage_error(
                 call, "--sweep %s has an empty value; a list with spaces needs quotes", given.data);
+        if (is_range(value))
+            return magic_usage_error(call,
+                                     "--sweep takes a list such as %.*s=1,2,4, not the range %.*s",
+                                     STR_ARG(name), STR_ARG(value));
         vec_push(&vec_last(&sweep->dimensions).texts, arena_str(call->arena, value).data);
         if (length == list.len) break;
         list = str_slice(list, length + 1, list.len);
@@ -113,6 +129,6 @@ void sweep_option_point(const Sweep *sweep, size_t point, JobConstant *constants
     for (size_t i = 0; i < sweep->dimensions.len; i++) {
         const char *name = sweep->dimensions.items[i].name, *text = sweep_text(sweep, point, i);
         constants[i] = (JobConstant){str_from(name), str_from(text)};
-        result_add_parameter(result, (Parameter){name, text, plain_number(text)});
+        result_add_parameter(result, (Parameter){name, text, plain_number(text), false});
     }
 }

@@ -20,6 +20,8 @@ static void code_finite(Codec *codec, double *value) {
 void benchmark_request_code(Codec *codec, BenchmarkRequest *request) {
     codec_str(codec, &request->range);
     codec_bool(codec, &request->cold);
+    codec_u64(codec, &request->checked_sweep);
+    codec_bool(codec, &request->is_last_point);
     for (size_t i = 0; i < BENCHMARK_NUMBER_COUNT; i++) {
         GivenNumber *given = &request->numbers[i];
         codec_enum(codec, &given->form, GIVEN_FORM_COUNT);
@@ -37,6 +39,9 @@ static void code_conditions(Codec *codec, BenchmarkConditions *conditions) {
     codec_bool(codec, &conditions->cold_ignored);
     codec_bool(codec, &conditions->crosses_bus);
     codec_bool(codec, &conditions->incomplete);
+    codec_bool(codec, &conditions->passes_unrun);
+    codec_bool(codec, &conditions->accumulates);
+    codec_bool(codec, &conditions->unrestored);
     codec_str(codec, &conditions->events_because);
     codec_str(codec, &conditions->throttled_by);
 }

@@ -32,6 +32,9 @@ typedef struct {
 typedef struct {
     Str range; // names the runs for an outside profiler
     bool cold;
+    // Not 0 when each point is to start from the same memory. It tells one sweep from another.
+    uint64_t checked_sweep;
+    bool is_last_point;
     GivenNumber numbers[BENCHMARK_NUMBER_COUNT];
 } BenchmarkRequest;
 
@@ -54,6 +57,9 @@ typedef struct {
     bool cold_ignored;   // that was asked for, but no GPU did the work
     bool crosses_bus;    // a run copies to or from the host
     bool incomplete;     // a trace lost events
+    bool passes_unrun;   // --check was true before the first run
+    bool accumulates;    // it was true after the first run, and could not be asked of the last
+    bool unrestored;     // there was no room to save the memory that the sweep began with
     Str events_because;  // why events timed the GPU; empty when a trace did
     Str throttled_by;    // such as "its power limit"; empty when the clocks were free
 } BenchmarkConditions;

@@ -67,6 +67,7 @@ static void code_run(Codec *codec, RunRequest *run) {
     codec_str(codec, &run->label);
     codec_str(codec, &run->object_path);
     codec_bool(codec, &run->is_program);
+    codec_bool(codec, &run->is_sweep_point);
     codec_bool(codec, &run->binds_lazily);
     codec_u64(codec, &run->initializer_bytes);
     codec_strs(codec, &run->libraries);

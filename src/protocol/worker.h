@@ -76,7 +76,8 @@ typedef struct {
     Str label; // names the cell in a profile
     Str object_path;
     bool is_program;
-    bool binds_lazily; // it runs nothing, so what it calls need not be defined yet
+    bool is_sweep_point; // the statics and device variables that it replaces come back after it
+    bool binds_lazily;   // it runs nothing, so what it calls need not be defined yet
     uint64_t initializer_bytes;
     StrList libraries; // to load first
     Str module;        // a cubin or PTX; empty when there is no new device code

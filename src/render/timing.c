@@ -88,6 +88,12 @@ static void add_comparison_row(Table *table, Bar *bar, const Pairing *pairing, c
     table_cell(table, bar->name);
     bool gpu = comparison_uses_gpu_time(pairing, end);
     add_time_cells(table, pairing->result, gpu);
+    if (comparison_stands_alone(pairing, end)) {
+        table_remark(table, "nothing else has this size");
+        bar->value = NAN;
+        bar->remark = alloc_string("not compared");
+        return;
+    }
     if (!pairing->baseline) {
         table_cell(table, comparison_times(1).text);
         table_cell(table, "");
@@ -111,7 +117,8 @@ static void add_comparison_row(Table *table, Bar *bar, const Pairing *pairing, c
 static void show_speed_ups(Frontend *frontend, const Pairing *first, Bars bars, bool any_on_cpu) {
     Moments range = {0};
     for (size_t i = 0; i < bars.count; i++)
-        moments_add(&range, bars.bars[i].value);
+        if (!isnan(bars.bars[i].value)) moments_add(&range, bars.bars[i].value);
+    if (!range.count) return;
     char *title = alloc_printf("Speed-up over %s", first->result->name);
     ChartText text = {.title = title,
                       .note = any_on_cpu ? result_cpu_label : NULL,

@@ -285,6 +285,17 @@ bool guard_call(void (*function)(void *), void *argument, Outcome *outcome) {
     return returned;
 }
 
+bool guard_try(void (*function)(void *), void *argument) {
+    sigjmp_buf outer_landing;
+    Outcome *outer = guard.outcome, ignored;
+    memcpy(outer_landing, guard.landing, sizeof outer_landing);
+    bool returned = guard_call(function, argument, &ignored);
+    memcpy(guard.landing, outer_landing, sizeof outer_landing);
+    guard.outcome = outer;
+    if (guard.interrupted) set_trap(true);
+    return returned;
+}
+
 bool worker_interrupted(void) {
     return guard.interrupted;
 }

@@ -34,6 +34,8 @@ void guard_remove_code(uintptr_t base);
 void guard_begin_cell(void);
 // False if the function did not return; `outcome` then says why.
 bool guard_call(void (*function)(void *), void *argument, Outcome *outcome);
+// The same from within that function, where a failure is only an answer and the cell goes on.
+bool guard_try(void (*function)(void *), void *argument);
 
 // False in a forked child, too.
 bool guard_on_main_thread(void);

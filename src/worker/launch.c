@@ -41,6 +41,12 @@ static void forget_unread(void) {
     if (!launches.unread.warning_lasts) buf_free(&launches.unread.warning.reason);
 }
 
+void launch_forget_warning(void) {
+    launches.unread.warning_lasts = false;
+    buf_free(&launches.unread.warning.reason);
+    runtime.cudaGetLastError();
+}
+
 void launch_begin_cell(void) {
     launches.unread.warning_lasts = false;
     buf_free(&launches.unread.latest.reason);

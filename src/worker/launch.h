@@ -27,6 +27,7 @@ void launch_describe_recent(Buf *out);
 void launch_give_reason(const char *function, cudaError_t error, Buf *why);
 // Warns of the call that is being made, as of a dropped error.
 void launch_warn(const char *text);
+void launch_forget_warning(void);
 
 // Stand-ins for the runtime's, in cells.
 cudaError_t launch_get_last_error(void);

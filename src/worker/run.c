@@ -11,6 +11,7 @@
 #include "worker/launch.h"
 #include "worker/measure/instruments.h"
 #include "worker/measure/managed.h"
+#include "worker/measure/snapshot.h"
 #include "worker/memory/wrappers.h"
 #include "worker/modules.h"
 #include "worker/services.h"
@@ -223,6 +224,8 @@ void run_cell(const RunRequest *request) {
     variables_begin_cell();
     worker_forget_value();
     follow_kernel_process(request);
+    bool is_benchmark = request->measure.instrument == INSTRUMENT_BENCHMARK;
+    snapshot_drop_except(is_benchmark ? request->measure.benchmark.checked_sweep : 0);
     if (!worker_on_gpu()) runtime.cudacell_cpu_set_checks(request->checks);
     if (!worker_on_gpu()) runtime.cudacell_cpu_watch_host(true);
     Outcome outcome = {0};
@@ -232,6 +235,8 @@ void run_cell(const RunRequest *request) {
         run_loaded(&run, &ending, &outcome);
     else
         outcome_set(&outcome, FAILURE_LINK, NULL, "%s", buf_text(&why));
+    statics_end_point();
+    symbols_end_point();
     ending_drop_handlers();
     if (run.object.map) loaded_drop_finalizers(&run.object);
     if (run.object.map) unload_consider(&run.object);

@@ -6,3 +6,5 @@
 
 // Call it before any of the object's code runs.
 void statics_share(const RunRequest *request, const Loaded *object);
+// Brings back those that a sweep's point has replaced.
+void statics_end_point(void);

@@ -47,6 +47,7 @@ static struct {
     Map aliases;            // by shadow
     Aliases managed;        // of the module being registered
     Aliases copies;         // of the cell that runs
+    Vec(Symbol *) replaced; // by the sweep's point that is running
     bool has_unseen_writes; // to a __constant__: through its address, or by a graph
 } registry;
 
@@ -115,6 +116,8 @@ void symbols_register(const RunRequest *request, Module *module, const VariableL
                       void *own) {
     Symbol *symbol = link->is_home ? NULL : find_symbol(link->id);
     if (link->is_home) {
+        Symbol *older = request->is_sweep_point ? find_symbol(link->id) : NULL;
+        if (older) vec_push(&registry.replaced, older);
         register_home(module, link, own, request->is_program);
     } else if (symbol && request->copies_variables) {
         if (!own) own = alloc_zeroed(sizeof(void *));
@@ -220,6 +223,28 @@ cudaError_t symbols_restore(void) {
             if (!error) error = write_address(symbol, address);
     }
     return error ? error : refresh_all();
+}
+
+void symbols_end_point(void) {
+    for (; registry.replaced.len; registry.replaced.len--) {
+        Symbol *symbol = vec_last(&registry.replaced);
+        map_put(&registry.symbols, KEY_OF(symbol->id), symbol);
+    }
+}
+
+void symbols_visit(void (*visit)(void *device_address, size_t size)) {
+    each_symbol (symbol) {
+        void *address = NULL;
+        if (device_address(symbol, &address) != cudaSuccess)
+            runtime.cudaGetLastError();
+        else if (address && symbol->size)
+            visit(address, symbol->size);
+    }
+}
+
+void symbols_follow_writes(void) {
+    refresh_all();
+    symbols_exchange_copies(false);
 }
 
 void *symbols_host_address(uint64_t id) {

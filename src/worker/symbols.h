@@ -22,6 +22,11 @@ void symbols_before_launch(cudaStream_t stream);
 void symbols_exchange_copies(bool saves);
 // Joins the modules again after a reset of the device.
 cudaError_t symbols_restore(void);
+// Brings back those that a sweep's point has replaced.
+void symbols_end_point(void);
+void symbols_visit(void (*visit)(void *device_address, size_t size));
+// Updates all copies, after the worker itself has written to those addresses.
+void symbols_follow_writes(void);
 
 // What host code knows the variable by; NULL when unknown.
 void *symbols_host_address(uint64_t id);

@@ -239,6 +239,18 @@ const char *variables_pointing_into(const char *base, size_t size, const char **
     return name;
 }
 
+void variables_visit(void (*visit)(VariableMemory variable)) {
+    for (size_t i = 0; i < store.variables.cap; i++) {
+        const Binding *variable = store.variables.slots[i].value;
+        const StoredValue *value = variable ? variable->value : NULL;
+        if (!value || is_reference(value)) continue;
+        bool is_array = str_contains(str_from(value->type), "RunTimeArray<");
+        visit((VariableMemory){value->address, value->size, !value->destroy,
+                               begins_with_pointer(value) || is_array ? *(void **)value->address
+                                                                      : NULL});
+    }
+}
+
 const char *variables_holding(const void *address, char **base, size_t *size) {
     for (size_t i = 0; i < store.variables.cap; i++) {
         const Binding *variable = store.variables.slots[i].value;

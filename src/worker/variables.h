@@ -16,6 +16,15 @@ void variables_destroy(uint64_t generation);
 void *variables_resolve(const char *symbol, void **slot);
 // For those that lie in objects which are about to be unloaded.
 void variables_forget_slots(bool (*is_going)(const void *address));
+
+typedef struct {
+    void *address;
+    size_t size;
+    bool is_plain;  // it has no destructor
+    void *elements; // what a pointer or a vector leads to, or NULL
+} VariableMemory;
+
+void variables_visit(void (*visit)(VariableMemory variable));
 // The name of the variable that the address is in, with its extent; or NULL.
 const char *variables_holding(const void *address, char **base, size_t *size);
 // The name of a pointer or a vector that points into [base, base + size), or NULL.

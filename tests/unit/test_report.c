@@ -139,7 +139,8 @@ UNIT_TEST(a_sweep_ranks_by_the_time_that_it_shows) {
     vec_push(&results, on_gpu("copy", 0.1e-3, 3e-3, plain));
     vec_push(&results, on_gpu("copy", 0, 5e-3, plain));
     for (size_t i = 0; i < results.len; i++)
-        result_add_parameter(&results.items[i], (Parameter){mode.name, mode.texts.items[i], NAN});
+        result_add_parameter(&results.items[i],
+                             (Parameter){mode.name, mode.texts.items[i], NAN, false});
     Screen screen = screen_new();
     sweep_show(&screen.frontend, &(ProgressBar){0}, &sweep, &results, false);
     assert_shows(&screen, "3.00× slower");

@@ -2,6 +2,7 @@
 #include "cpu/runtime/call.h"
 
 #include "base/clock.h"
+#include "cpu/runtime/standalone.h"
 
 #include <sched.h>
 
@@ -71,8 +72,10 @@ cudaError_t call_admit(bool needs_device) {
 }
 
 cudaError_t call_fail_with_report(cudaError_t error, char *report) {
-    if (report && reports.len < MAX_REPORT_BYTES && !str_contains(buf_str(&reports), report))
+    if (report && reports.len < MAX_REPORT_BYTES && !str_contains(buf_str(&reports), report)) {
         buf_printf(&reports, "%s%s", reports.len ? "\n" : "", report);
+        standalone_report(error, report);
+    }
     free(report);
     return call_fail(error);
 }

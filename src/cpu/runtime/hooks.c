@@ -1,6 +1,7 @@
 // What the hosting process may ask beside the CUDA runtime API.
 #include "cpu/hooks.h"
 
+#include "cpu/runtime/standalone.h"
 #include "cpu/runtime/stream.h"
 
 char *cudacell_cpu_take_fault(void) {
@@ -13,13 +14,6 @@ char *cudacell_cpu_take_fault(void) {
     char *reports = fault_take_reports();
     if (reports) caller.last_error = cudaSuccess;
     return reports;
-}
-
-// A program that was linked with this library has no host to ask for the report.
-__attribute__((destructor)) static void report_untaken_fault(void) {
-    char *report = cudacell_cpu_take_fault();
-    if (report) exec_print_report("CPU executor: ", report);
-    free(report);
 }
 
 void cudacell_cpu_interrupt(bool stop) {
@@ -44,6 +38,7 @@ bool cudacell_cpu_find_allocation(const void *address, void **base, size_t *size
 }
 
 void cudacell_cpu_set_checks(Checks checks) {
+    standalone_end();
     exec_set_checks(checks);
 }
 

@@ -3,8 +3,10 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/statistics.h"
+#include "worker/launch.h"
 #include "worker/measure/gpu_timer.h"
 #include "worker/measure/instruments.h"
+#include "worker/measure/snapshot.h"
 #include "worker/memory/wrappers.h"
 
 #define NVTX_NO_IMPL
@@ -41,6 +43,8 @@ typedef struct {
     bool wants_cold, cold, host_only, runs_long;
     bool stopped; // by a fault, a problem or an interrupt
     size_t loops;
+    double checking_seconds; // before the first run
+    size_t samples_begun;    // warm-ups and the first run too
     GpuTimer timer;
     CacheFlusher flusher;
     Pass gpu, wall;
@@ -100,14 +104,77 @@ static bool ran_cleanly(Benchmark *benchmark, bool device_healthy) {
     return !benchmark->stopped;
 }
 
+typedef struct {
+    bool (*check)(void);
+    bool holds;
+} Question;
+
+static void ask(void *context) {
+    Question *question = context;
+    question->holds = question->check();
+}
+
+// Where false is no failure. A check that fails the cell, as cudacell::check does, counts as false.
+static bool check_holds(Benchmark *benchmark) {
+    Question question = {benchmark->subject->check, false};
+    bool had_warning = launch_unread()->warning.reason.len > 0,
+         is_first = !benchmark->samples_begun;
+    worker_mute(true);
+    wrappers_check_copies(true);
+    guard_try(ask, &question);
+    wrappers_check_copies(is_first);
+    worker_mute(!is_first);
+    // What it reads may not even be allocated yet.
+    free(worker_take_unread_error());
+    if (!had_warning) launch_forget_warning();
+    if (ran_cleanly(benchmark, device_wait())) gpu_timer_discard(&benchmark->timer);
+    return question.holds;
+}
+
+static bool set_up(Benchmark *benchmark) {
+    if (!benchmark->subject->setup) return true;
+    benchmark->subject->setup();
+    return ran_cleanly(benchmark, device_wait());
+}
+
 static bool prepare_run(Benchmark *benchmark) {
-    if (benchmark->stopped) return false;
-    if (!benchmark->subject->setup && !benchmark->cold) return true;
-    if (benchmark->subject->setup) benchmark->subject->setup();
-    if (benchmark->cold && !device_flush_cache(&benchmark->flusher))
+    if (benchmark->stopped || !set_up(benchmark)) return false;
+    if (!benchmark->samples_begun && benchmark->subject->check) {
+        benchmark->checking_seconds = -clock_seconds();
+        benchmark->reply.conditions.passes_unrun = check_holds(benchmark);
+        benchmark->checking_seconds += clock_seconds();
+    }
+    benchmark->samples_begun++;
+    if (!benchmark->cold || benchmark->stopped) return !benchmark->stopped;
+    if (!device_flush_cache(&benchmark->flusher))
         report_problem(benchmark, BENCHMARK_LAUNCH_FAILED,
                        "--cold needs free device memory of twice the L2 size");
     return ran_cleanly(benchmark, device_wait());
+}
+
+// After `y += x` has run twice, a check of y is false although nothing is wrong. One that is still
+// true then must stay true.
+static bool end_run(Benchmark *benchmark, bool device_healthy) {
+    if (!ran_cleanly(benchmark, device_healthy)) return false;
+    if (benchmark->samples_begun == 2 && benchmark->subject->check)
+        benchmark->reply.conditions.accumulates = !check_holds(benchmark) && !benchmark->stopped;
+    return !benchmark->stopped;
+}
+
+static void check_last_run(Benchmark *benchmark) {
+    BenchmarkConditions *conditions = &benchmark->reply.conditions;
+    if (benchmark->stopped || !benchmark->subject->check || conditions->accumulates ||
+        benchmark->samples_begun <= 2 || check_holds(benchmark) || benchmark->stopped)
+        return;
+    // One that even held before any run was a bound, which small steps can add up to cross.
+    if (conditions->passes_unrun)
+        conditions->accumulates = true;
+    else
+        report_problem(
+            benchmark, BENCHMARK_CHECK_FAILED,
+            "--check is false after the last run, although it was true after the first "
+            "two\nThe result differs from run to run, as it does with a race. If each run "
+            "builds on the one before, reset its memory with --setup.");
 }
 
 typedef bool Sampler(Benchmark *benchmark, double *seconds);
@@ -115,7 +182,7 @@ typedef bool Sampler(Benchmark *benchmark, double *seconds);
 static bool sample_gpu(Benchmark *benchmark, double *seconds) {
     if (!prepare_run(benchmark)) return false;
     if (benchmark->subject->setup || benchmark->cold) gpu_timer_discard(&benchmark->timer);
-    return ran_cleanly(benchmark, gpu_timer_run(&benchmark->timer, benchmark->subject, seconds));
+    return end_run(benchmark, gpu_timer_run(&benchmark->timer, benchmark->subject, seconds));
 }
 
 static bool sample_wall(Benchmark *benchmark, double *seconds) {
@@ -127,7 +194,7 @@ static bool sample_wall(Benchmark *benchmark, double *seconds) {
     // A set-up forbids looping, and then even an idle wait would swamp a short host statement.
     double end = benchmark->host_only && benchmark->subject->setup ? returned : clock_seconds();
     *seconds = (end - start) / (double)benchmark->loops;
-    return ran_cleanly(benchmark, healthy);
+    return end_run(benchmark, healthy);
 }
 
 static bool pass_is_done(const Benchmark *benchmark, const Pass *pass, double spent_share) {
@@ -159,7 +226,7 @@ static double run_first(Benchmark *benchmark) {
     } else if (sample_gpu(benchmark, &seconds)) {
         benchmark->host_only = benchmark->timer.operations == 0;
     }
-    double elapsed = clock_seconds() - start;
+    double elapsed = clock_seconds() - start - benchmark->checking_seconds;
     if (!benchmark->stopped && benchmark->subject->check && !benchmark->subject->check())
         report_problem(benchmark, BENCHMARK_CHECK_FAILED, "--check is false after the first run");
     if (ran_cleanly(benchmark, device_wait())) gpu_timer_discard(&benchmark->timer);
@@ -175,6 +242,8 @@ static void warm_up(Benchmark *benchmark, Sampler *sample) {
                           ? benchmark->runs_long || clock_seconds() - start > allowed
                           : (double)done >= benchmark->warmups;
         if (enough || !sample(benchmark, &ignored)) return;
+        // The check that followed may have taken long, and moved managed memory to the host.
+        if (benchmark->samples_begun == 2 && benchmark->subject->check) start = clock_seconds();
     }
 }
 
@@ -249,6 +318,7 @@ static void measure_all(Benchmark *benchmark) {
     run_pass(benchmark, &benchmark->wall, sample_wall,
              (traced ? 1 : 2) * PASS_SHARE * benchmark->seconds);
     if (on_gpu && !benchmark->host_only) note_throttling(benchmark);
+    check_last_run(benchmark);
 }
 
 static Seconds take_samples(Arena *arena, Pass *pass) {
@@ -292,6 +362,9 @@ static void measure(const MeasureRequest *asked, const Subject *subject, Arena *
                           .loops = 1};
     nvtxRangePushA(request->range.data);
     current.reply.conditions.peaks = device_peaks();
+    if (request->checked_sweep)
+        current.reply.conditions.unrestored = !snapshot_enter_point(request->checked_sweep);
+    if (request->is_last_point) snapshot_drop_except(0);
     compute_numbers(&current, request->numbers);
     if (ran_cleanly(&current, device_wait())) measure_all(&current);
     finish(arena, measurement);

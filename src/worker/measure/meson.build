@@ -11,6 +11,7 @@ measure_sources = files(
   'nvtx.c',
   'profile.c',
   'range_profiler.c',
+  'snapshot.c',
   'trace.c',
   'trace_cupti.c',
   'trace_executor.c',
