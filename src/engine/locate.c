@@ -1,5 +1,7 @@
 #include "engine/locate.h"
 
+#include "engine/argument_names.h"
+
 // Lists "file:line" for each frame, and for each function inlined there.
 static void ask_addr2line(Buf *places, const Incident *incident, const char *object_path,
                           Frontend *frontend) {
@@ -49,6 +51,8 @@ void locate_message(Buf *message, const Incident *incident, const char *object_p
                            str_starts(buf_str(message), "the launch") ? "<<<" : NULL);
     if (!found.source) found = find_line(buf_str(&places), labels, NULL);
     buf_free(&places);
+    argument_names_fill(message,
+                        found.source ? source_line(found.source, found.line) : str_from(""));
     if (!found.source) return;
     Buf located = {0};
     Str after = buf_str(message), first = str_cut(&after, '\n');

@@ -1,5 +1,6 @@
 engine_sources = files(
   'advice.c',
+  'argument_names.c',
   'build.c',
   'check_mode.c',
   'command.c',

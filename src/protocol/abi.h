@@ -8,6 +8,8 @@
 #define UNNAMED_NAMESPACE "anonymous_"
 // The text of the error that the host compiler gives for a call of a __device__ function.
 #define DEVICE_ONLY_MARK "cudacell: device only"
+// In a message of the worker's, two of these enclose an argument's index and its description.
+#define ABI_ARGUMENT '\x1a'
 
 // The functions of a job, which the worker calls.
 #define ABI_RUN "cudacell_job_run"     // void (size_t times)

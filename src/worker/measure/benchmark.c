@@ -120,9 +120,9 @@ static bool check_holds(Benchmark *benchmark) {
     bool had_warning = launch_unread()->warning.reason.len > 0,
          is_first = !benchmark->samples_begun;
     worker_mute(true);
-    wrappers_check_copies(true);
+    wrappers_set_checking(true);
     guard_try(ask, &question);
-    wrappers_check_copies(is_first);
+    wrappers_set_checking(is_first);
     worker_mute(!is_first);
     // What it reads may not even be allocated yet.
     free(worker_take_unread_error());
@@ -302,7 +302,7 @@ static void measure_all(Benchmark *benchmark) {
     benchmark->runs_long = run_first(benchmark) > LONG_RUN_SHARE * benchmark->seconds;
     if (benchmark->stopped) return;
     worker_mute(true);
-    wrappers_check_copies(false);
+    wrappers_set_checking(false);
 
     bool traced = on_gpu && !benchmark->host_only;
     if (traced) {
@@ -335,7 +335,7 @@ static void finish(Arena *arena, Measurement *measurement) {
     gpu_timer_close(&benchmark->timer);
     device_release_flusher(&benchmark->flusher);
     worker_mute(false);
-    wrappers_check_copies(true);
+    wrappers_set_checking(true);
     nvtxRangePop();
 
     BenchmarkConditions *conditions = &benchmark->reply.conditions;

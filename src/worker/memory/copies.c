@@ -6,6 +6,7 @@
 //
 // Before the call, a side on the host is set against its buffer. After a failure, the same
 // description gives the reason. A copy that is fine costs no further call of the runtime.
+#include "protocol/abi.h"
 #include "worker/launch.h"
 #include "worker/memory/allocations.h"
 #include "worker/memory/regions.h"
@@ -31,19 +32,15 @@ typedef struct {
     Side sides[SIDES];
     Kind kind;
     bool is_memset;
+    const char *function;
 } Copy;
 
 static const char *const side_names[] = {"the destination", "the source"};
 static const char *const kind_names[] = {"cudaMemcpyHostToHost", "cudaMemcpyHostToDevice",
                                          "cudaMemcpyDeviceToHost", "cudaMemcpyDeviceToDevice"};
 
-static volatile bool is_unchecked;
 // For the copy that this thread is about to make: buffers that the compiler knows to be too short.
 static _Thread_local Block short_buffers[SIDES];
-
-void wrappers_check_copies(bool on) {
-    is_unchecked = !on;
-}
 
 EXPORTED void cudacell_short_buffer(bool is_source, const void *address, size_t room) {
     short_buffers[is_source] = (Block){.base = (char *)address, .size = room};
@@ -112,9 +109,20 @@ static void add_sizes(Buf *out, int side, size_t bytes, size_t offset, const cha
     buf_printf(out, "%s, which has %zu", name, size);
 }
 
+// Where the argument is the whole buffer, the kernel process can find its name in the source.
+static void add_buffer_name(Buf *out, const Copy *copy, int side, Block buffer) {
+    const Side *given = &copy->sides[side];
+    if (region_add_name(out, buffer)) return;
+    bool is_argument =
+        given->address == buffer.base && !str_contains_any(str_from(copy->function), "Array 3D");
+    if (is_argument) buf_printf(out, "%c%d", ABI_ARGUMENT, side == TO ? 0 : given->pitch ? 2 : 1);
+    region_describe(out, buffer);
+    if (is_argument) buf_putc(out, ABI_ARGUMENT);
+}
+
 static void add_overrun(Buf *out, const Copy *copy, int side, Block buffer) {
     Buf name = {0};
-    region_describe(&name, buffer);
+    add_buffer_name(&name, copy, side, buffer);
     add_sizes(out, side, copy->sides[side].bytes, (size_t)(copy->sides[side].address - buffer.base),
               name.data, buffer.size);
     buf_free(&name);
@@ -201,12 +209,12 @@ static void explain(Buf *why, const Copy *copy) {
 // ---- Around a call
 
 // A write would damage the worker, and ends the cell. A read does not, and goes ahead.
-static void report_overrun(const char *function, const Copy *copy, int side, Block buffer) {
+static void report_overrun(const Copy *copy, int side, Block buffer) {
     Buf text = {0};
     explain(&text, copy);
     bool will_be_refused = text.len > 0;
     buf_truncate(&text, 0);
-    buf_printf(&text, "%s %s past the end of a host buffer: ", function,
+    buf_printf(&text, "%s %s past the end of a host buffer: ", copy->function,
                side == TO ? "would write" : "reads");
     add_overrun(&text, copy, side, buffer);
     char message[1024]; // a failure leaves by a jump, so nothing may remain allocated
@@ -221,22 +229,22 @@ static void report_overrun(const char *function, const Copy *copy, int side, Blo
     worker_fail(FAILURE_CUDA, "%s", message);
 }
 
-static void check_host_buffers(const char *function, const Copy *copy) {
+static void check_host_buffers(const Copy *copy) {
     for (int side = 0; side < SIDES; side++) {
         Block buffer;
         if (copy->sides[side].form == SIDE_MEMORY && !must_be_on_device(copy, side) &&
             find_buffer(copy, side, &buffer) && buffer.kind == BLOCK_HOST &&
             overruns(&copy->sides[side], buffer))
-            report_overrun(function, copy, side, buffer);
+            report_overrun(copy, side, buffer);
     }
 }
 
-static cudaError_t conclude(const char *function, const Copy *copy, cudaError_t error) {
+static cudaError_t conclude(const Copy *copy, cudaError_t error) {
     Buf why = {0};
     if (error == cudaErrorInvalidValue || error == cudaErrorInvalidPitchValue ||
         error == cudaErrorInvalidSymbol || error == cudaErrorInvalidMemcpyDirection)
         explain(&why, copy);
-    if (error) launch_give_reason(function, error, &why);
+    if (error) launch_give_reason(copy->function, error, &why);
     memset(short_buffers, 0, sizeof short_buffers);
     return error;
 }
@@ -288,11 +296,12 @@ static cudaError_t conclude(const char *function, const Copy *copy, cudaError_t 
                (to, value, extent), MEMSET(slices(to, (struct cudaPos){0}, extent)))
 // clang-format on
 
-#define CHECKED(name, function, parameters, arguments, description)                                \
+#define CHECKED(name, plain_name, parameters, arguments, description)                              \
     WRAPPER(cudaError_t, name, parameters) {                                                       \
         Copy copy = description;                                                                   \
-        if (!is_unchecked) check_host_buffers(function, &copy);                                    \
-        return conclude(function, &copy, next_##name arguments);                                   \
+        copy.function = plain_name;                                                                \
+        if (wrappers_are_checking()) check_host_buffers(&copy);                                    \
+        return conclude(&copy, next_##name arguments);                                             \
     }
 COPIES(CHECKED)
 

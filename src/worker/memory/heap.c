@@ -67,7 +67,7 @@ static void before_release(const char *how, void *memory) {
 }
 
 static void *noted(void *memory, size_t size) {
-    blocks_add(memory, size, BLOCK_HOST);
+    if (wrappers_are_checking()) blocks_add(memory, size, BLOCK_HOST);
     return memory;
 }
 

@@ -3,7 +3,18 @@
 #include "base/alloc.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <string.h>
+
+static atomic_bool is_checking = true;
+
+void wrappers_set_checking(bool on) {
+    is_checking = on;
+}
+
+bool wrappers_are_checking(void) {
+    return is_checking;
+}
 
 void *wrappers_resolve(const char *symbol, void *next) {
     const Wrapper *const tables[] = {allocation_wrappers, copy_wrappers, heap_wrappers};

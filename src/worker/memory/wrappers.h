@@ -9,10 +9,13 @@
 // What a cell's reference to `symbol` should lead to, when that would have been `next`. `next` is
 // NULL for the library's own function, and is returned when there is no wrapper.
 void *wrappers_resolve(const char *symbol, void *next);
-// While off, copies go straight through, so that a benchmark times only the copy.
-void wrappers_check_copies(bool on);
+// While off, copies go straight through and the host's blocks are not noted, so that a benchmark
+// times only its own statement.
+void wrappers_set_checking(bool on);
 
 // ---- For the files that hold wrappers
+
+bool wrappers_are_checking(void);
 
 typedef struct {
     const char *symbol; // NULL ends a table
