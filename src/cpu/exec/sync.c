@@ -27,7 +27,9 @@ static uint32_t successor(const Instr *code, uint32_t at, uint32_t index) {
     return instr->op == OP_BRA && index == 0 ? instr->edge.target : at + 1;
 }
 
-static bool does_work(const Instr *instr) {
+// A load of a generic address may be two that were merged, unless nothing was optimised.
+static bool does_work(const Function *kernel, const Instr *instr) {
+    if (instr->op == OP_LD && instr->space == SPACE_GENERIC) return kernel->program->debug;
     if (instr->op == OP_LD) return instr->space == SPACE_GLOBAL || instr->space == SPACE_SHARED;
     return instr->op >= OP_BRA && (instr->flags & FLAG_GUARDED);
 }
@@ -41,7 +43,7 @@ static bool spread(const Function *kernel, uint8_t *marks, uint32_t start, uint8
     vec_push(&stack, start);
     while (stack.len) {
         uint32_t at = stack.items[--stack.len];
-        if ((marks[at] & mark) || (marks[at] == AFTER && does_work(&code[at]))) continue;
+        if ((marks[at] & mark) || (marks[at] == AFTER && does_work(kernel, &code[at]))) continue;
         marks[at] |= mark;
         ends |= code[at].op == OP_EXIT;
         for (uint32_t i = successor_count(&code[at]); i-- > 0;)

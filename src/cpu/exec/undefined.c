@@ -4,8 +4,8 @@
 //     if (lane + 8 < count) sum += other;             // and drop what they get
 //
 // So do threads at the edge of a tile, which compute on unfilled shared memory and store nothing.
-// Such a value is therefore followed, through registers and shared memory, and reported when it
-// decides something: a branch, an address, or what goes into global memory or is printed.
+// Such a value is therefore followed, through registers, calls and shared memory, and reported when
+// it decides something: a branch, an address, or what goes into global memory or is printed.
 //
 // One store is excused: the copy of a struct whose padding, or some member, was never written. Its
 // target stays unwritten, so a later use is still found.
@@ -17,6 +17,7 @@
 #include <sys/param.h>
 
 enum {
+    ARGUMENT_BITS = 20,
     GRAIN = 4,              // bytes of shared memory that share an origin
     SMALL_STRUCT = 128,     // the compiler copies up to so many bytes without a loop,
     LARGE_STRUCT = 4096,    // and more in a loop
@@ -89,11 +90,21 @@ void undefined_free(Undefined *undefined) {
 
 // ---- Registers
 
+// A function's argument or result is kept as a register of a shape that no real one has. It goes by
+// the depth of its frame, which does not exist yet when the call is seen.
+static Ref argument_ref(uint32_t depth, uint64_t offset) {
+    return depth << ARGUMENT_BITS | (Ref)(offset << REF_BITS) % (1U << ARGUMENT_BITS) | REF_SHAPE;
+}
+
+static bool is_argument(Ref ref) {
+    return (ref & REF_SHAPE) == REF_SHAPE;
+}
+
 // NULL when it is defined in all of `lanes`. It lasts until a register is defined or undefined.
 static Register *find_register(const Warp *warp, Ref ref, uint32_t lanes) {
     Register *registers = warp->block->undefined->registers[warp->index];
     for (uint32_t i = 0; i < warp->undefined_registers; i++)
-        if (registers[i].ref == ref && registers[i].frame == warp->frame)
+        if (registers[i].ref == ref && (registers[i].frame == warp->frame || is_argument(ref)))
             return registers[i].lanes & lanes ? &registers[i] : NULL;
     return NULL;
 }
@@ -261,6 +272,68 @@ void undefined_shuffle(Warp *warp, const Instr *instr, uint32_t lanes, uint32_t 
     undefine(warp, instr->args[0], spoilt, origins);
 }
 
+// ---- Calls
+
+static void assign(Warp *warp, Ref to, Ref from, uint32_t lanes) {
+    const Register *found = find_register(warp, from, lanes);
+    Register source = found ? *found : (Register){0};
+    define(warp, to, lanes);
+    undefine(warp, to, source.lanes & lanes, source.origins);
+}
+
+static void access_argument(Warp *warp, const Instr *instr, uint32_t lanes) {
+    uint64_t offset =
+        access_address(warp, instr_input(instr, 0), instr->offset, __builtin_ctz(lanes));
+    for (unsigned i = 0; i < instr->vector; i++) {
+        Ref argument = argument_ref(warp->frame->depth, offset + i * type_bits(instr->type) / 8);
+        if (instr->op == OP_LD)
+            assign(warp, instr->args[i], argument, lanes);
+        else
+            assign(warp, argument, instr_input(instr, 1 + i), lanes);
+    }
+}
+
+// Moves a slot of the current frame to `offset` in the frame at `depth`.
+static void hand_over(Warp *warp, Slot slot, uint32_t depth, uint64_t offset, uint32_t lanes) {
+    for (uint32_t i = 0; i < slot.size; i++) {
+        Ref from = argument_ref(warp->frame->depth, slot.offset + i);
+        assign(warp, argument_ref(depth, offset + i), from, lanes);
+        define(warp, from, lanes);
+    }
+}
+
+static void forget_arguments(Warp *warp, uint32_t depth, uint32_t lanes) {
+    for (uint32_t i = warp->undefined_registers; i-- > 0;) {
+        Ref ref = warp->block->undefined->registers[warp->index][i].ref;
+        if (is_argument(ref) && (ref ^ argument_ref(depth, 0)) >> ARGUMENT_BITS == 0)
+            define(warp, ref, lanes);
+    }
+}
+
+// What goes to a function by its address, or to one of the driver's, is let go.
+static void enter_call(Warp *warp, const Call *call, uint32_t lanes) {
+    const Function *callee = call->callee;
+    uint32_t depth = warp->frame->depth;
+    for (uint32_t i = 0; i < call->argument_count; i++) {
+        Slot slot = call->arguments[i];
+        if (callee && callee->defined && i < callee->params.len) {
+            hand_over(warp, slot, depth + 1, callee->params.items[i]->address, lanes);
+            continue;
+        }
+        for (uint32_t at = slot.offset; at < slot.offset + slot.size; at++)
+            define(warp, argument_ref(depth, at), lanes);
+    }
+}
+
+static void leave_call(Warp *warp, uint32_t lanes) {
+    const Frame *frame = warp->frame;
+    const PtxVariable *result = frame->function->result;
+    if (result && frame->parent)
+        hand_over(warp, (Slot){(uint32_t)result->address, (uint32_t)result->size}, frame->depth - 1,
+                  frame->call->call->result.offset, lanes);
+    forget_arguments(warp, frame->depth, lanes);
+}
+
 // ---- Memory
 
 // The record of a region, and where the region starts in it.
@@ -413,7 +486,7 @@ static bool leads_to_printf(const Warp *warp, const Instr *store) {
            str_is(store->call->callee->name, "vprintf");
 }
 
-// Local memory and arguments are not followed. What is often dropped later is let go there.
+// Local memory is not followed. What is often dropped later is let go there.
 static bool store_privately(Warp *warp, const Instr *instr, uint32_t lanes) {
     for (unsigned i = 0; i < instr->vector; i++) {
         const Register *value = find_register(warp, instr_input(instr, 1 + i), lanes);
@@ -483,17 +556,21 @@ static bool follow_registers(Warp *warp, const Instr *instr, uint32_t lanes, uin
         compute(warp, instr, active);
         return true;
     }
-    if (instr->op == OP_SHFL) return true;
+    if (instr->op == OP_SHFL || !active) return true;
+    if (instr->op == OP_CALL) enter_call(warp, instr->call, active);
+    if (instr->op == OP_RET) leave_call(warp, active);
     for (unsigned i = 0; i < (instr->op == OP_ST ? 1U : instr->inputs); i++)
         if (!use(warp, instr, instr_input(instr, i), active)) return false;
     for (unsigned i = 0; i < instr->outputs; i++)
         define(warp, instr->args[i], active);
+    if ((instr->op == OP_LD || instr->op == OP_ST) && instr->space == SPACE_ARGUMENT)
+        access_argument(warp, instr, active);
     return true;
 }
 
 bool undefined_follow(Warp *warp, const Instr *instr, uint32_t lanes, uint32_t active) {
     if (warp->undefined_registers && !follow_registers(warp, instr, lanes, active)) return false;
-    if (!active) return true;
+    if (!active || instr->space == SPACE_ARGUMENT) return true;
     if (instr->op == OP_ST) return instr->inputs <= instr->vector || store(warp, instr, active);
     if (!instr_has_spans(instr)) return true;
     if (instr->op == OP_ATOM) return update(warp, instr, active);

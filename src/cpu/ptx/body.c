@@ -224,7 +224,7 @@ static void improve(Decoder *decoder) {
     mark_polls(function, reads);
     flow_mark_leaders(function);
     if (!function->program->debug) contract_products(function, reads, writes);
-    if (function->is_kernel) hoist_invariants(decoder, writes);
+    if (function->is_kernel) hoist_invariants(decoder, reads, writes);
     free(reads);
 }
 

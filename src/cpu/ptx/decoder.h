@@ -76,7 +76,7 @@ void instruction_read(Decoder *decoder);
 // of each register.
 void flow_mark_leaders(Function *function);
 void contract_products(Function *function, const uint32_t *reads, const uint32_t *writes);
-void hoist_invariants(Decoder *decoder, const uint32_t *writes);
+void hoist_invariants(Decoder *decoder, const uint32_t *reads, const uint32_t *writes);
 // Also removes what is OP_NOTHING.
 void flow_rank(Function *function);
 void registers_allocate(Function *function, uint32_t register_count);

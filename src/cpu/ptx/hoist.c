@@ -35,7 +35,7 @@ static void substitute(Instr *instr, const Ref *moved) {
         if (moved[ref_number(*arg)]) *arg = moved[ref_number(*arg)];
 }
 
-void hoist_invariants(Decoder *decoder, const uint32_t *writes) {
+void hoist_invariants(Decoder *decoder, const uint32_t *reads, const uint32_t *writes) {
     Function *kernel = decoder->function;
     Ref *moved = alloc_zeroed(decoder->register_count * sizeof *moved); // by register
     vec_each (instr, &kernel->code) {
@@ -44,6 +44,10 @@ void hoist_invariants(Decoder *decoder, const uint32_t *writes) {
             continue;
         for (int i = 0; i < instr->outputs; i++) {
             Ref shape = instr->args[i] & REF_SHAPE;
+            // A GPU keeps it in a register between its uses, unless it is a parameter.
+            if (reads[ref_number(instr->args[i])] > 1 && instr_is_pure(instr) &&
+                shape != REF_PREDICATE)
+                kernel->live_registers += shape == REF_WIDE ? 2 : 1;
             moved[ref_number(instr->args[i])] = (Ref)decoder->constants.len | shape | REF_CONSTANT;
             // Not zeros: until the launch they aren't known, and must pass for no valid address.
             buf_repeat(&decoder->constants, -1, LANES * (shape == REF_WIDE ? 8 : 4));

@@ -101,7 +101,7 @@ void registers_allocate(Function *function, uint32_t register_count) {
     for (uint32_t at = 0; at < function->code.len; at++)
         place_operands(&layout, &function->code.items[at], at);
     function->register_bytes = layout.bytes;
-    function->live_registers = layout.bytes / (LANES * sizeof(uint32_t));
+    function->live_registers += layout.bytes / (LANES * sizeof(uint32_t));
     for (int shape = 0; shape < SHAPES; shape++)
         vec_free(&layout.spare[shape]);
     free(layout.registers);
