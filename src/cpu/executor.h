@@ -113,6 +113,9 @@ void module_unload(Module *module);
 void module_reset(Module *module);
 // NULL when there is none of that (mangled) name.
 const Kernel *module_kernel(Module *module, const char *name);
+// As memory_describe_element, but the parameters of a launch may give the name too.
+void kernel_describe_element(const Kernel *kernel, char *params, uint64_t address, size_t size,
+                             Buf *text);
 // Appends the PTX of its module, without the code of the other kernels.
 void kernel_ptx(const Kernel *kernel, Buf *text);
 // Appends a new line that quotes the source of line `number` of that text.

@@ -62,7 +62,7 @@ void fault_describe_kernel(const Run *run, Buf *text) {
     free(name);
 }
 
-static void describe_subject(const Run *run, Buf *text) {
+void fault_name_kernel(const Run *run, Buf *text) {
     char *name = demangle(run->entry->kernel.name);
     buf_add(text, signature_name(str_from(name)));
     free(name);
@@ -75,7 +75,7 @@ static char *compose(const Warp *warp, const Instr *instr, unsigned lane, const 
     Buf said = {0}, text = {0};
     buf_vprintf(&said, format, args);
     Str rest = buf_str(&said), deed = str_cut(&rest, '\n');
-    describe_subject(run, &text);
+    fault_name_kernel(run, &text);
     buf_printf(&text, " %.*s, in block (%u, %u, %u), thread ", STR_ARG(deed), block[0], block[1],
                block[2]);
     fault_describe_thread(run, warp->index * LANES + lane, &text);
@@ -129,7 +129,7 @@ bool fault(const Warp *warp, const Instr *instr, unsigned lane, ExecStatus statu
 bool fault_out_of_memory(Run *run) {
     if (!is_first_fault(run, EXEC_OUT_OF_MEMORY)) return false;
     Buf text = {0};
-    describe_subject(run, &text);
+    fault_name_kernel(run, &text);
     buf_puts(&text, " failed: there isn't enough memory for its threads' registers and stacks.");
     run->report = buf_take(&text);
     return false;

@@ -227,7 +227,7 @@ void tracks_hand_in(Worker *worker) {
     const Run *run = worker->run;
     Footprint *footprint = run->launch->footprint;
     Buf name = {0};
-    fault_describe_kernel(run, &name);
+    fault_name_kernel(run, &name);
     pthread_mutex_lock(&lock);
     footprint->doer = arena_str(&footprint->arena, buf_str(&name)).data;
     footprint->may_hide_signals |=

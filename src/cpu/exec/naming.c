@@ -181,6 +181,12 @@ void memory_describe_element(uint64_t address, size_t size, Buf *text) {
     memory_describe(address, text);
 }
 
+void kernel_describe_element(const Kernel *kernel, char *params, uint64_t address, size_t size,
+                             Buf *text) {
+    Run run = {.entry = (const LoadedKernel *)kernel, .params.bytes = params};
+    if (!describe_by_name(&run, address, size, text)) memory_describe_element(address, size, text);
+}
+
 void memory_describe_name(uint64_t address, Buf *text) {
     NearbyAllocation near = {0};
     Buf type = {0};

@@ -12,6 +12,7 @@
 #include "cpu/runtime/hazard.h"
 
 #include "base/clock.h"
+#include "cpu/runtime/binary.h"
 #include "cpu/runtime/box.h"
 #include "cpu/runtime/task.h"
 #include "cpu/runtime/watch.h"
@@ -21,6 +22,7 @@ enum { MAX_KEPT_BYTES = 64 << 20 };
 typedef struct {
     Order order;
     Footprint *footprint;
+    Work *launch; // NULL unless it is a kernel, whose parameters can name the memory
 } Finished;
 
 static struct {
@@ -51,12 +53,21 @@ Order hazard_issue(const Work *work, Order before, bool host_waits) {
     return order;
 }
 
-// The first footprint is that of the earlier work.
-static void report(const Footprint *first, const Footprint *second, const Clash *clash,
+static void describe_element(const Work *launch, const Clash *clash, Buf *text) {
+    uint64_t address = clash->address / clash->size * clash->size;
+    if (launch)
+        kernel_describe_element(launch->kernel.function->kernel, launch->kernel.params, address,
+                                clash->size, text);
+    else
+        memory_describe_element(address, clash->size, text);
+}
+
+// `first` was issued first.
+static void report(const Finished *first, const Finished *second, const Clash *clash,
                    const char *advice) {
     Buf element = {0};
-    memory_describe_element(clash->address / clash->size * clash->size, clash->size, &element);
-    const char *doers[] = {footprint_doer(first), footprint_doer(second)};
+    describe_element(second->launch ? second->launch : first->launch, clash, &element);
+    const char *doers[] = {footprint_doer(first->footprint), footprint_doer(second->footprint)};
     uint64_t place = 0;
     for (size_t i = 0; i < 2; i++)
         place += str_hash(str_from(clash->lines[i]), str_hash(str_from(doers[i]), 0));
@@ -78,7 +89,7 @@ static void compare(const Finished *a, const Finished *b) {
     Clash clash;
     if (!order_has(second->order, first->order.newest) &&
         footprint_find_clash(first->footprint, second->footprint, &clash))
-        report(first->footprint, second->footprint, &clash,
+        report(first, second, &clash,
                "Put them in one stream, or order them with cudaStreamWaitEvent or an edge of the "
                "graph.");
 }
@@ -90,7 +101,7 @@ static void compare_with_host(const Finished *work, const HostTouch *touches, si
             footprint_add(host, touch->wrote ? USE_WRITE : USE_READ, touch->address, 1);
     Clash clash;
     if (footprint_find_clash(work->footprint, host, &clash))
-        report(work->footprint, host, &clash,
+        report(work, &(Finished){.footprint = host}, &clash,
                "Call cudaDeviceSynchronize, or wait for the stream, before the host uses that "
                "memory.");
     footprint_free(host);
@@ -99,6 +110,7 @@ static void compare_with_host(const Finished *work, const HostTouch *touches, si
 static void forget_oldest(void) {
     state.bytes -= footprint_bytes(state.finished->footprint);
     footprint_free(state.finished->footprint);
+    work_release(&state.finished->launch);
     memmove(state.finished, state.finished + 1, --state.count * sizeof(Finished));
 }
 
@@ -162,7 +174,8 @@ cudaError_t hazard_run(const Work *work, Origin origin, Order order) {
     cudaError_t error = trace_run(work, origin);
     if (!footprint) return error;
     if (!error && !footprint_may_signal_host(footprint)) {
-        keep((Finished){order, footprint});
+        bool is_kernel = work->type == cudaGraphNodeTypeKernel;
+        keep((Finished){order, footprint, is_kernel ? work_retain((Work *)work) : NULL});
         return cudaSuccess;
     }
     // Through a flag, the host may have learnt that earlier work is done, or held later work back.
