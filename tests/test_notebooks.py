@@ -189,7 +189,9 @@ def test_tutorial_runs_and_its_solutions_pass(executable, path, tmp_path):
     assert any("image/png" in output.get("data", {}) for output in outputs_of(shipped))
     if not ON_GPU:
         assert_in_order(SHOWN_ON_CPU.get(path.stem, []), text)
-        assert not [out for out in outputs_of(notebook.cells) if out.get("name") == "stderr"]
+        # The checks may well warn of an exercise that is not yet solved.
+        correct = [cell for cell in shipped if not tagged(cell, "check")] + added
+        assert not [out for out in outputs_of(correct) if out.get("name") == "stderr"]
         for cell in shipped:
             failed = any(output.output_type == "error" for output in outputs_of([cell]))
             assert failed == tagged(cell, "raises-exception"), cell.source
