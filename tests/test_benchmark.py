@@ -230,6 +230,21 @@ def test_a_check_that_is_true_beforehand_proves_nothing(kernel):
     assert "proves nothing" in kernel.ok(line.format("")).stderr
 
 
+@pytest.mark.cpu
+def test_checking_a_sweep_neither_trips_nor_blinds_initcheck(fresh_kernel):
+    fresh_kernel.ok(
+        "%sanitize on\n"
+        "__global__ void set(int *p, int v) { *p = v; }\n"
+        "__global__ void test(int *p, int *right) { if (*p > 0) *right = 1; }\n"
+        "int *p, *unset, *right; cudaMalloc(&p, 4); cudaMalloc(&unset, 4);\n"
+        "cudaMallocManaged(&right, 4); *right = 0;\n"
+        "bool is_set(int *q) { test<<<1, 1>>>(q, right); cudaDeviceSynchronize(); return *right; }"
+    )
+    sweep = "%benchmark -n 2 --no-plot --sweep V=1,2 --check 'is_set(p)' set<<<1, 1>>>(p, V);"
+    assert not fresh_kernel.ok(sweep).stderr
+    assert "unset" in fresh_kernel.fails("is_set(unset);").traceback
+
+
 def test_the_last_run_is_checked_unless_runs_accumulate(kernel):
     line = "runs = setups = 0;\n%benchmark -n 6 -w 1 --no-plot --setup ';' --check 'setups == 1' "
     assert "after the last run" in kernel.fails(line + "setups = ++runs < 5;").evalue

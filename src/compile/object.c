@@ -164,6 +164,16 @@ bool object_is_complete_in_worker(Str bytes) {
     return true;
 }
 
+uint64_t object_hash_names(Str bytes, uint64_t hash) {
+    static const char after_digits[] = "_7_cell_cu";
+    enum { DIGITS = 8 };
+    for (ptrdiff_t at; (at = str_find(bytes, after_digits)) >= DIGITS;) {
+        hash = str_hash(str_slice(bytes, 0, (size_t)at - DIGITS), hash);
+        bytes = str_slice(bytes, (size_t)at + strlen(after_digits), bytes.len);
+    }
+    return str_hash(bytes, hash);
+}
+
 uint64_t object_hash_host_code(Str bytes) {
     Elf elf;
     if (!open_elf(&elf, bytes)) return 0;
@@ -175,7 +185,8 @@ uint64_t object_hash_host_code(Str bytes) {
             section == device_code)
             continue;
         size_t stored = section->sh_type == SHT_NOBITS ? 0 : section->sh_size;
-        hash = str_hash((Str){elf.bytes + section->sh_offset, stored}, hash + section->sh_size);
+        hash = object_hash_names((Str){elf.bytes + section->sh_offset, stored},
+                                 hash + section->sh_size);
     }
     return hash;
 }

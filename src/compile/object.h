@@ -39,6 +39,9 @@ void object_allow_undefined_data(Str bytes);
 bool object_constant(const ObjectFile *object, Str name, void *value, size_t size);
 // Whether the worker has all that the object lacks, although it was linked without libraries.
 bool object_is_complete_in_worker(Str bytes);
+// Hashes code or data without the digits that nvcc puts in internal names, as in
+// "_INTERNAL_73dd7b6f_7_cell_cu". They come from the folder of the build.
+uint64_t object_hash_names(Str bytes, uint64_t hash);
 // Of what is loaded, so that neither line numbers nor the folder of the build count.
 uint64_t object_hash_host_code(Str bytes);
 void object_free(ObjectFile *object);

@@ -9,7 +9,8 @@
 static uint64_t hash_ptx(Str ptx, uint64_t hash) {
     while (ptx.len) {
         Str line = str_trim(str_cut(&ptx, '\n'));
-        if (!str_starts(line, "//") && !str_starts(line, ".file")) hash = str_hash(line, hash);
+        if (!str_starts(line, "//") && !str_starts(line, ".file"))
+            hash = object_hash_names(line, hash);
     }
     return hash;
 }

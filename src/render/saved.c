@@ -99,9 +99,9 @@ static Parameters read_parameters(Arena *arena, json_t *object) {
     json_t *value;
     json_object_foreach (object, name, value)
         list_push(arena, &parameters,
-                  (Parameter){.name = arena_str(arena, str_from(name)).data,
+                  (Parameter){arena_str(arena, str_from(name)).data,
                               arena_str(arena, json_str(value)).data,
-                              json_is_number(value) ? json_number_value(value) : NAN});
+                              json_is_number(value) ? json_number_value(value) : NAN, false});
     return parameters;
 }
 

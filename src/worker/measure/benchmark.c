@@ -124,7 +124,11 @@ static bool check_holds(Benchmark *benchmark) {
     guard_try(ask, &question);
     wrappers_set_checking(is_first);
     worker_mute(!is_first);
-    // What it reads may not even be allocated yet.
+    // Before the first run, what it reads may not be written yet, or even allocated.
+    char *fault =
+        is_first && !worker_on_gpu() && !device_wait() ? runtime.cudacell_cpu_take_fault() : NULL;
+    question.holds &= !fault;
+    free(fault);
     free(worker_take_unread_error());
     if (!had_warning) launch_forget_warning();
     if (ran_cleanly(benchmark, device_wait())) gpu_timer_discard(&benchmark->timer);

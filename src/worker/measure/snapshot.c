@@ -11,6 +11,7 @@
 
 #include "worker/memory/blocks.h"
 #include "worker/runtime.h"
+#include "worker/services.h"
 #include "worker/symbols.h"
 #include "worker/variables.h"
 
@@ -111,13 +112,25 @@ static bool is_safe_to_put_back(const Saved *saved) {
     return true;
 }
 
+static bool is_unchanged(const Saved *saved) {
+    enum { PIECE = 1 << 16 };
+    static char now[PIECE];
+    for (size_t at = 0; at < saved->block.size; at += PIECE) {
+        Block piece = saved->block;
+        piece.size = piece.size - at < PIECE ? piece.size - at : PIECE;
+        if (!copy(now, piece.base + at, piece) ||
+            memcmp(now, (char *)saved->bytes + at, piece.size) != 0)
+            return false;
+    }
+    return true;
+}
+
 static void put_back(const Saved *saved) {
     Block block = saved->block;
     if (!still_exists(saved)) return;
-    // A constant's memory cannot be written.
-    if (block.kind == BLOCK_HOST &&
-        (memcmp(block.base, saved->bytes, block.size) == 0 || !is_safe_to_put_back(saved)))
-        return;
+    // A constant cannot be written, and for initcheck, memory that nothing wrote must stay so.
+    if ((block.kind == BLOCK_HOST || !worker_on_gpu()) && is_unchanged(saved)) return;
+    if (block.kind == BLOCK_HOST && !is_safe_to_put_back(saved)) return;
     snapshot.is_whole &= copy(block.base, saved->bytes, block);
 }
 
