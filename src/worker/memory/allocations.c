@@ -143,7 +143,8 @@ RELEASERS(RELEASER)
 
 WRAPPER(cudaError_t, cudaMalloc3D, (struct cudaPitchedPtr * box, struct cudaExtent extent)) {
     cudaError_t error = next_cudaMalloc3D(box, extent);
-    return allocated("cudaMalloc3D", error, box ? &box->ptr : NULL,
+    if (!box) return error;
+    return allocated("cudaMalloc3D", error, &box->ptr,
                      (error ? extent.width : box->pitch) * extent.height * extent.depth,
                      BLOCK_DEVICE);
 }

@@ -36,16 +36,16 @@ __attribute__((constructor)) static void find_allocator(void) {
     allocator.realloc = (void *(*)(void *, size_t))dlsym(RTLD_NEXT, "realloc");
 }
 
-EXPORTED void free(void *memory) {
+EXPORTED void free(void *ptr) {
     if (!allocator.free) find_allocator();
-    blocks_remove(memory);
-    if (allocator.free) allocator.free(memory); // not yet, when dlsym itself frees
+    blocks_remove(ptr);
+    if (allocator.free) allocator.free(ptr); // not yet, when dlsym itself frees
 }
 
-EXPORTED void *realloc(void *memory, size_t size) {
+EXPORTED void *realloc(void *ptr, size_t size) {
     if (!allocator.realloc) find_allocator();
-    blocks_remove(memory);
-    return allocator.realloc(memory, size);
+    blocks_remove(ptr);
+    return allocator.realloc(ptr, size);
 }
 #endif
 
