@@ -170,6 +170,7 @@ Turn block_run(ThreadBlock *block) {
             stalled |= turn == TURN_STALLED;
             expired |= turn == TURN_EXPIRED;
         }
+        if (block->undefined && !undefined_report_held(block)) return TURN_FAILED;
         if (stalled || expired) return stalled ? TURN_STALLED : TURN_EXPIRED;
     }
     if (!block->unfinished) return TURN_DONE;
