@@ -150,6 +150,7 @@ static void arrive(Warp *warp) {
 static Turn give_turn(ThreadBlock *block, Warp *warp) {
     uint32_t bit = 1U << warp->index;
     if ((block->unstarted & bit) && !start_warp(warp)) return TURN_FAILED;
+    if (warp->worker->checks) worker_follow_checks(warp->worker);
     worker_drop_stale_regions(warp->worker);
     Turn turn = warp_run(warp);
     if (turn == TURN_DONE || turn == TURN_BLOCKED) block->runnable &= ~bit;

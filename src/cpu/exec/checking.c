@@ -3,7 +3,8 @@
 // a launch if need be, and stay off until the next cell.
 //
 // A large grid would use it all, and slow down each edit of its kernel. It is checked only for a
-// moment, in which its first blocks show most of what the others would.
+// moment, in which its first blocks show most of what the others would. Setting its checks up
+// takes time too, so a few large grids spend the budget.
 #include "cpu/exec/checking.h"
 
 #include "base/clock.h"
@@ -15,13 +16,14 @@
 
 #define BUDGET_SECONDS 0.12
 #define LARGE_GRID_SECONDS 0.001
-enum { LARGE_GRID_THREADS = 1 << 17, MAX_WARNINGS = 8 };
+enum { LARGE_GRID_THREADS = 1 << 17, CHECKED_LARGE_GRIDS = 4, MAX_WARNINGS = 8 };
 
 static struct {
     pthread_mutex_t lock;
     bool is_set, is_hosted; // a host takes the warnings; a program by itself prints them
     Checks checks;
     double seconds_left;
+    atomic_size_t large_grids;
     uint64_t places[MAX_WARNINGS];
     size_t place_count;
     Buf warnings;
@@ -32,6 +34,7 @@ static void begin_work(Checks checks) {
     state.checks = checks;
     state.seconds_left = checks.mode == SANITIZE_AUTO ? BUDGET_SECONDS : INFINITY;
     state.place_count = 0;
+    state.large_grids = 0;
 }
 
 static SanitizeMode mode_of_environment(void) {
@@ -76,10 +79,11 @@ void exec_charge_checks(double seconds) {
 }
 
 void checking_begin_launch(Run *run) {
+    bool is_large =
+        exec_checks().mode == SANITIZE_AUTO && run->blocks > LARGE_GRID_THREADS / run->threads;
+    if (is_large && ++state.large_grids > CHECKED_LARGE_GRIDS) exec_charge_checks(BUDGET_SECONDS);
     lock();
-    double seconds = state.seconds_left;
-    if (state.checks.mode == SANITIZE_AUTO && run->blocks > LARGE_GRID_THREADS / run->threads)
-        seconds = fmin(seconds, LARGE_GRID_SECONDS);
+    double seconds = is_large ? fmin(state.seconds_left, LARGE_GRID_SECONDS) : state.seconds_left;
     run->checks = state.checks.set;
     run->is_strict = state.checks.mode == SANITIZE_ON;
     run->checks_end = run->start_time + seconds;

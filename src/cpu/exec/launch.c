@@ -110,7 +110,8 @@ static void report_progress(Scheduler *scheduler) {
 
 // An unchecked store counts as writing its whole allocation when it first looks that up, so the
 // regions that checked stores found must be forgotten.
-static void follow_checks(Scheduler *scheduler) {
+void worker_follow_checks(Worker *worker) {
+    Scheduler *scheduler = (Scheduler *)worker; // its first member
     if (!scheduler->worker.checks || checking_continues(scheduler->worker.run)) return;
     scheduler->worker.checks = 0;
     tracks_hand_in(&scheduler->worker);
@@ -151,7 +152,6 @@ static void work(Run *run, unsigned index, double alone_until) {
             call_others(&scheduler);
         after_turn(&scheduler, block_run(scheduler.blocks.items[scheduler.current]));
         report_progress(&scheduler);
-        follow_checks(&scheduler);
     }
     _mm_setcsr(control);
     if (scheduler.resident || scheduler.next < scheduler.end ||

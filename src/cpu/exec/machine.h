@@ -250,6 +250,8 @@ static inline void worker_drop_stale_regions(Worker *worker) {
 
 // launch.c
 bool run_is_stopping(const Run *run);
+// Before a warp's turn: stops the worker's checks if their time is up.
+void worker_follow_checks(Worker *worker);
 
 // block.c
 ThreadBlock *block_new(Worker *worker);
