@@ -189,7 +189,7 @@ def test_tutorial_runs_and_its_solutions_pass(executable, path, tmp_path):
     assert any("image/png" in output.get("data", {}) for output in outputs_of(shipped))
     if not ON_GPU:
         assert_in_order(SHOWN_ON_CPU.get(path.stem, []), text)
-        # The checks may well warn of an exercise that is not yet solved, or of a race that is shown.
+        # The checks may warn of an exercise that is not yet solved, or of a race that is shown.
         correct = [c for c in shipped if not tagged(c, "check") and not tagged(c, "racy")] + added
         assert not [out for out in outputs_of(correct) if out.get("name") == "stderr"]
         for cell in shipped:
