@@ -88,7 +88,8 @@ static bool still_exists(const Saved *saved) {
 }
 
 static bool is_address(uintptr_t word) {
-    static const uintptr_t lowest = (uintptr_t)1 << 32, highest = (uintptr_t)1 << 47;
+    // The driver reserves addresses from 2^33 on, and the pair of ints {0, 2} would be one of them.
+    static const uintptr_t lowest = (uintptr_t)1 << 40, highest = (uintptr_t)1 << 47;
     unsigned char resident;
     return word >= lowest && word < highest &&
            mincore((void *)(word / PAGE * PAGE), 1, &resident) == 0;
