@@ -57,14 +57,18 @@ int main(int argc, char **argv) {
 """
 
 
-def build(folder: Path, library: Path) -> tuple[Path, Path]:
-    executor, plain = folder / "executor", folder / "plain"
+def build_for_executor(source: str, folder: Path, prefix: Path) -> Path:
+    program, library = folder / "executor", prefix.resolve() / "share/jupyter/kernels/cudacell"
     flags = ["-O2", "-arch=compute_80", "--no-compress", "-cudart", "none"]
     link = [f"-L{library}", "-lcudacell_cpu", "-Xlinker", f"-rpath={library}"]
-    source = str(HERE / "cpu_executor.cu")
-    subprocess.run(["nvcc", *flags, source, *link, "-o", str(executor)], check=True)
+    subprocess.run(["nvcc", *flags, str(HERE / source), *link, "-o", str(program)], check=True)
+    return program
+
+
+def build_plain(folder: Path) -> Path:
+    plain = folder / "plain"
     subprocess.run(["cc", "-O2", "-xc", "-", "-o", plain], input=PLAIN_C, text=True, check=True)
-    return executor, plain
+    return plain
 
 
 def measure(program: Path, name: str, size: int) -> float:
@@ -116,7 +120,8 @@ def main() -> int:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     simulated, met = simulator_seconds(), True
     with tempfile.TemporaryDirectory() as folder:
-        executor, plain = build(Path(folder), prefix.resolve() / "share/jupyter/kernels/cudacell")
+        executor = build_for_executor("cpu_executor.cu", Path(folder), prefix)
+        plain = build_plain(Path(folder))
         for name, size, work in (("saxpy", SAXPY, SAXPY), ("matmul", MATMUL, MATMUL**3)):
             ours, loop = measure(executor, name, size), measure(plain, name, size)
             speed_up = simulated[name] * work / ours

@@ -3,13 +3,12 @@
 // allocation that it touched, so the table of allocations is seldom asked.
 //
 // vector_access.c handles the common case of a whole warp within one region. All else comes here,
-// including every fault and everything under the slower checks, so this is the one place that sees
-// each lane's access.
+// including every fault and every race, so this is the one place that reports them.
 #include "base/cxx_library.h"
-#include "cpu/exec/checks.h"
 #include "cpu/exec/footprint.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/race/race.h"
 #include "cpu/exec/span.h"
 #include "cpu/exec/undefined.h"
 #include "cpu/exec/written.h"
@@ -142,9 +141,10 @@ char *access_locate(Warp *warp, Access access) {
         report(warp, &access, region);
         return NULL;
     }
-    if (warp->block->shadow && !shadow_check(warp, &access, region)) return NULL;
     if (warp->worker->tracks && !instr_has_spans(access.instr) && region->space == SPACE_GLOBAL)
         tracks_add_access(warp, &access);
+    bool is_wmma = access.instr->op == OP_WMMA_LOAD || access.instr->op == OP_WMMA_STORE;
+    if (warp->block->races && !is_wmma && !race_check(warp, &access, region)) return NULL;
     if (warp->block->undefined && !instr_has_spans(access.instr) &&
         !undefined_check_access(warp, &access, region))
         return NULL;
@@ -176,7 +176,7 @@ bool access_locate_lanes(Warp *warp, const Instr *instr, uint32_t lanes, AccessK
         if (!where[lane]) return false;
         uint64_t inner = address;
         Space space = access_split(instr->space, &inner);
-        if (warp->block->shadow || space > SPACE_SHARED) continue;
+        if (warp->block->races || space > SPACE_SHARED) continue;
         known = *access_find_region(warp, instr, space, inner, kind != ACCESS_LOAD);
         known.start += address - inner;
     }
@@ -190,7 +190,15 @@ static void move_whole(void *to, const void *from, unsigned size) {
         _mm_storeu_si128((__m128i *)to + part, _mm_loadu_si128((const __m128i *)from + part));
 }
 
-bool access_load(Warp *warp, const Instr *instr, uint32_t lanes) {
+bool access_run(Step *step, Warp *warp, const Instr *instr, uint32_t lanes) {
+    if (!warp->block->races) return step(warp, instr, lanes);
+    race_begin_access(warp, instr);
+    bool ok = step(warp, instr, lanes);
+    race_end_access(warp, instr);
+    return ok;
+}
+
+static bool load_lanes(Warp *warp, const Instr *instr, uint32_t lanes) {
     unsigned element = type_bits(instr->type) / 8, size = element * instr->vector;
     Values loaded[4];
     each_bit(lane, lanes) {
@@ -199,6 +207,8 @@ bool access_load(Warp *warp, const Instr *instr, uint32_t lanes) {
         if (!from) return false;
         char bytes[4 * sizeof(uint64_t)] = {0};
         move_whole(bytes, from, size);
+        if (warp->block->races && instr_is_strong(instr))
+            race_acquire(warp, instr, 1U << lane, from, NULL);
         for (unsigned i = 0; i < instr->vector; i++) {
             uint64_t value = access_read(bytes + i * element, element);
             loaded[i][lane] = number_extend(value, instr->type);
@@ -211,7 +221,7 @@ bool access_load(Warp *warp, const Instr *instr, uint32_t lanes) {
     return true;
 }
 
-bool access_store(Warp *warp, const Instr *instr, uint32_t lanes) {
+static bool store_lanes(Warp *warp, const Instr *instr, uint32_t lanes) {
     unsigned element = type_bits(instr->type) / 8, size = element * instr->vector;
     each_bit(lane, lanes) {
         char bytes[4 * sizeof(uint64_t)] = {0};
@@ -223,9 +233,18 @@ bool access_store(Warp *warp, const Instr *instr, uint32_t lanes) {
         access.stored = bytes;
         char *to = access_locate(warp, access);
         if (!to) return false;
+        if (warp->block->races && instr_is_strong(instr)) race_release(warp, instr, 1U << lane, to);
         move_whole(to, bytes, size);
     }
     return true;
+}
+
+bool access_load(Warp *warp, const Instr *instr, uint32_t lanes) {
+    return access_run(load_lanes, warp, instr, lanes);
+}
+
+bool access_store(Warp *warp, const Instr *instr, uint32_t lanes) {
+    return access_run(store_lanes, warp, instr, lanes);
 }
 
 uint32_t access_copied_bytes(const Warp *warp, const Instr *instr, unsigned lane, uint32_t size) {
@@ -254,12 +273,19 @@ static bool copy_async(Warp *warp, const Instr *instr, uint32_t lanes) {
         char *to = access_locate_operand(warp, instr, lane, ACCESS_STORE, size);
         if (!to) return false;
         memcpy(to, bytes, size);
+        if (warp->block->races) race_start_copy(warp, lane, to, size);
     }
+    return true;
+}
+
+static bool group_copies(Warp *warp, const Instr *instr, uint32_t lanes) {
+    if (warp->block->races) race_group_copies(warp, instr, lanes);
     return true;
 }
 
 Step *access_find(const Instr *instr) {
     if (instr->op == OP_CP_ASYNC) return instr->inputs >= 3 ? copy_async : NULL;
+    if (instr->op == OP_CP_COMMIT || instr->op == OP_CP_WAIT) return group_copies;
     if (type_bits(instr->type) < 8) return NULL;
     if (instr->op == OP_ST) return instr->inputs > instr->vector ? access_store : NULL;
     return instr->op == OP_LD && instr->outputs == instr->vector && instr->inputs == 1 ? access_load

@@ -65,6 +65,8 @@ bool access_locate_lanes(Warp *warp, const Instr *instr, uint32_t lanes, AccessK
 void access_describe(Warp *warp, Space space, uint64_t address, Buf *text);
 // Appends what `size` bytes at an address are: "element 32 of tile, which has 32 floats".
 void access_describe_element(Warp *warp, Space space, uint64_t address, size_t size, Buf *text);
+// Runs the step of an ld, st or atom in the way that the race check needs.
+bool access_run(Step *step, Warp *warp, const Instr *instr, uint32_t lanes);
 // Any load or store, a lane at a time.
 bool access_load(Warp *warp, const Instr *instr, uint32_t lanes);
 bool access_store(Warp *warp, const Instr *instr, uint32_t lanes);

@@ -1,8 +1,8 @@
 // Atomics, fences and mbarriers. Blocks run on different host threads, so an atomic on global
 // memory is a host atomic. A block stays on one thread, so shared memory needs none.
-#include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/race/race.h"
 
 #include <math.h>
 
@@ -71,7 +71,17 @@ DEFINE_UPDATE(update_16, uint16_t)
 DEFINE_UPDATE(update_32, uint32_t)
 DEFINE_UPDATE(update_64, uint64_t)
 
-static bool atomic(Warp *warp, const Instr *instr, uint32_t lanes) {
+// Takes from `*lanes` the first, and those after it with the same address.
+static uint32_t take_group(uint32_t *lanes, char *const *where) {
+    const char *first = where[__builtin_ctz(*lanes)];
+    uint32_t group = 0, rest = *lanes;
+    for (; rest && where[__builtin_ctz(rest)] == first; rest &= rest - 1)
+        group |= rest & -rest;
+    *lanes = rest;
+    return group;
+}
+
+static bool update_lanes(Warp *warp, const Instr *instr, uint32_t lanes) {
     unsigned size = type_bits(instr->type) / 8;
     Values b, c, old;
     char *where[LANES];
@@ -80,14 +90,15 @@ static bool atomic(Warp *warp, const Instr *instr, uint32_t lanes) {
     if (!access_locate_lanes(warp, instr, lanes, ACCESS_ATOMIC, size, where)) return false;
     for (uint32_t rest = lanes; rest;) {
         char *first = where[__builtin_ctz(rest)];
-        uint32_t group = 0;
-        for (; rest && where[__builtin_ctz(rest)] == first; rest &= rest - 1)
-            group |= rest & -rest;
+        uint32_t group = take_group(&rest, where);
         uintptr_t offset = (uintptr_t)first - (uintptr_t)warp->block->shared;
         Target target = {first, offset >= warp->worker->run->shared_bytes};
+        if (warp->block->races) race_release(warp, instr, group, first);
         (size == 2   ? update_16
          : size == 4 ? update_32
                      : update_64)(instr, target, group, b, c, old);
+        if (warp->block->races && (instr->flags & FLAG_POLLS))
+            race_acquire(warp, instr, group, first, old);
     }
     if (instr->flags & FLAG_POLLS)
         each_bit(lane, lanes)
@@ -96,8 +107,12 @@ static bool atomic(Warp *warp, const Instr *instr, uint32_t lanes) {
     return true;
 }
 
+static bool atomic(Warp *warp, const Instr *instr, uint32_t lanes) {
+    return access_run(update_lanes, warp, instr, lanes);
+}
+
 static bool fence(Warp *warp, const Instr *instr, uint32_t lanes) {
-    (void)warp, (void)instr, (void)lanes;
+    if (warp->block->races) race_fence(warp, instr, lanes);
     atomic_thread_fence(memory_order_seq_cst);
     return true;
 }
@@ -129,15 +144,29 @@ static uint64_t operate(const Instr *instr, Mbarrier *barrier, uint64_t operand)
     }
 }
 
-static bool mbarrier(Warp *warp, const Instr *instr, uint32_t lanes) {
-    Values results;
+// For lanes that use one mbarrier.
+static void use_mbarrier(Warp *warp, const Instr *instr, uint32_t lanes, char *where,
+                         uint64_t *results) {
+    Mbarrier *barrier = (Mbarrier *)where;
+    uint32_t passed = 0;
     each_bit(lane, lanes) {
-        AccessKind kind = instr->op == OP_MBARRIER_INIT ? ACCESS_STORE : ACCESS_ATOMIC;
-        char *where = access_locate_operand(warp, instr, lane, kind, sizeof(Mbarrier));
-        if (!where) return false;
         uint64_t operand = instr->inputs > 1 ? warp_value(warp, instr_input(instr, 1), lane) : 1;
-        results[lane] = operate(instr, (Mbarrier *)where, operand);
-        if (instr->op == OP_MBARRIER_TEST && !results[lane]) warp_note_poll(warp, (uintptr_t)where);
+        bool phase = barrier->phase, tests = instr->op == OP_MBARRIER_TEST;
+        results[lane] = operate(instr, barrier, operand);
+        if (tests && !results[lane]) warp_note_poll(warp, (uintptr_t)where);
+        passed |= (uint32_t)(tests ? results[lane] : barrier->phase != phase) << lane;
+    }
+    if (warp->block->races) race_use_mbarrier(warp, instr, lanes, where, passed);
+}
+
+static bool mbarrier(Warp *warp, const Instr *instr, uint32_t lanes) {
+    AccessKind kind = instr->op == OP_MBARRIER_INIT ? ACCESS_STORE : ACCESS_ATOMIC;
+    Values results;
+    char *where[LANES];
+    if (!access_locate_lanes(warp, instr, lanes, kind, sizeof(Mbarrier), where)) return false;
+    for (uint32_t rest = lanes; rest;) {
+        char *first = where[__builtin_ctz(rest)];
+        use_mbarrier(warp, instr, take_group(&rest, where), first, results);
     }
     if (instr->outputs) warp_write(warp, instr->args[0], lanes, results);
     return true;

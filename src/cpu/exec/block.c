@@ -3,8 +3,8 @@
 // A warp arrives at a barrier once all its lanes that haven't exited wait there, and a barrier for
 // the whole block counts the warps that have exited as arrived, as on a GPU. A warp gets its frame
 // at its first turn, so a kernel without barriers keeps reusing one, which stays in the cache.
-#include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
+#include "cpu/exec/race/race.h"
 #include "cpu/exec/sync.h"
 #include "cpu/exec/undefined.h"
 
@@ -37,7 +37,7 @@ ThreadBlock *block_new(Worker *worker) {
         block->warps[i].worker = worker;
         block->warps[i].index = i;
     }
-    if (run_checks(run, CHECK_RACES)) block->shadow = shadow_new(run);
+    if (run_checks(run, CHECK_RACES)) block->races = race_block_new(run);
     if (worker->checks & (CHECK_INITIALIZATION | CHECK_SYNC))
         block->undefined = undefined_new(block);
     return block;
@@ -53,13 +53,13 @@ void block_start(ThreadBlock *block, uint64_t number) {
     block->unfinished = block->runnable = block->unstarted = (uint32_t)low_bits(run->warps);
     each_bit(id, block->busy_barriers) block->barriers[id] = (Barrier){0};
     block->busy_barriers = 0;
-    if (block->shadow) shadow_reset(block->shadow);
+    if (block->races) race_block_start(block, number);
     if (block->undefined) undefined_reset(block);
 }
 
 void block_stop_checking(ThreadBlock *block) {
-    shadow_free(block->shadow);
-    block->shadow = NULL;
+    race_block_free(block->races);
+    block->races = NULL;
     undefined_free(block->undefined);
     block->undefined = NULL;
 }
@@ -108,8 +108,7 @@ static void try_barrier(ThreadBlock *block, Barrier *barrier) {
     if ((block->warps->worker->checks & CHECK_BARRIERS) && !sync_check_release(block, barrier))
         return;
     each_bit(index, barrier->waiting) release_warp(&block->warps[index], barrier);
-    if (block->shadow)
-        shadow_barrier(block->shadow, barrier->expected ? barrier->arrived : ALL_LANES);
+    if (block->races) race_pass(block, barrier);
     block->busy_barriers &= ~(1U << (barrier - block->barriers));
     *barrier = (Barrier){0};
 }
@@ -138,6 +137,7 @@ static void arrive(Warp *warp) {
         each_bit(lane, path->lanes) barrier->votes += warp_value(warp, vote, lane) != 0;
     }
     barrier->arrived |= 1U << warp->index;
+    if (warp->block->races && barrier->expected) race_arrive(warp, id);
     warp->block->busy_barriers |= 1U << id;
     if (instr->mode == MODE_ARRIVE) {
         release_warp(warp, barrier);
@@ -172,6 +172,9 @@ Turn block_run(ThreadBlock *block) {
             expired |= turn == TURN_EXPIRED;
         }
         if (block->undefined && !undefined_report_held(block)) return TURN_FAILED;
+        // Only when strict, as the order of blocks can change results.
+        if (block->races && block->runnable && run_of(block)->is_strict)
+            expired |= race_should_yield(block);
         if (stalled || expired) return stalled ? TURN_STALLED : TURN_EXPIRED;
     }
     if (!block->unfinished) return TURN_DONE;

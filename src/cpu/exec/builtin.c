@@ -2,6 +2,7 @@
 #include "cpu/exec/access.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/race/race.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -182,8 +183,12 @@ static bool fail_assertion(Warp *warp, const Instr *instr, uint32_t lanes) {
 static bool allocate(Warp *warp, const Instr *instr, uint32_t lanes) {
     each_bit(lane, lanes) {
         Caller caller = {warp, instr, lane, 0, 0};
-        give_result(&caller,
-                    memory_heap_allocate(argument(&caller, 0), warp->worker->run->heap_bytes));
+        uint64_t address =
+            memory_heap_allocate(argument(&caller, 0), warp->worker->run->heap_bytes);
+        Allocation made;
+        if (warp->block->races && memory_find(address, &made))
+            race_forget(warp, made.bytes, made.size);
+        give_result(&caller, address);
     }
     return true;
 }

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define BUDGET_SECONDS 0.12
+#define HOLD_SECONDS 1.0
 #define LARGE_GRID_SECONDS 0.001
 enum { LARGE_GRID_THREADS = 1 << 17, CHECKED_LARGE_GRIDS = 4, MAX_WARNINGS = 8 };
 
@@ -90,7 +91,27 @@ void checking_begin_launch(Run *run) {
     unlock();
 }
 
+void checking_hold(Run *run, char *report) {
+    char *none = NULL;
+    run->held_until = clock_seconds() + HOLD_SECONDS;
+    if (!atomic_compare_exchange_strong(&run->held_report, &none, report)) free(report);
+}
+
+// Any other fault since then may have come of the unwritten value.
+static void settle_held_report(Run *run) {
+    if (run->has_race) {
+        free(run->held_report);
+        return;
+    }
+    free(run->report);
+    run->report = run->held_report;
+    run->status = EXEC_LAUNCH_FAILURE;
+}
+
 bool checking_continues(Run *run) {
+    int none = EXEC_OK;
+    if (run->held_report && clock_seconds() >= run->held_until)
+        atomic_compare_exchange_strong(&run->status, &none, EXEC_LAUNCH_FAILURE);
     if (run->is_strict) return true;
     double now = clock_seconds();
     if (now >= run->checks_end && atomic_exchange(&run->checks, 0))
@@ -99,6 +120,7 @@ bool checking_continues(Run *run) {
 }
 
 void checking_end_launch(Run *run) {
+    if (run->held_report) settle_held_report(run);
     if (run->checks) exec_charge_checks(clock_seconds() - run->start_time);
 }
 

@@ -3,9 +3,9 @@
 // Usually the lanes are on one path already. Otherwise they wait until all those named have come to
 // an instruction of the same kind with the same mask, or have exited. They may be in different
 // branches or calls, so operands are gathered from each path, and results scattered back.
-#include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/race/race.h"
 #include "cpu/exec/sync.h"
 #include "cpu/exec/undefined.h"
 
@@ -94,10 +94,10 @@ uint32_t collective_members(const Warp *warp, const Instr *instr, uint32_t lanes
 static void compute(const Warp *warp, const Instr *instr, uint32_t lanes, Exchange *x) {
     x->members = x->in[instr->inputs - 1];
     ((Collective *)instr->run)(instr, lanes, x);
-    if (!warp->block->shadow) return;
+    if (!warp->block->races || instr->op != OP_SYNCWARP) return;
     each_bit(lane, lanes) {
         uint32_t group = partners(x, lane, lanes);
-        if ((group & -group) == 1U << lane) shadow_meet(warp, group);
+        if ((group & -group) == 1U << lane) race_meet(warp, (uint32_t)x->members[lane]);
     }
 }
 

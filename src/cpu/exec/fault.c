@@ -95,7 +95,7 @@ static uint64_t place_of_finding(const Warp *warp, const Instr *instr, Check che
 
 bool finding_is_known(const Warp *warp, const Instr *instr, Check check) {
     const Run *run = warp->worker->run;
-    return !run_checks(run, check) ||
+    return !run_checks(run, check) || (run->held_report && check != CHECK_RACES) ||
            (!run->is_strict && checking_has_warned(place_of_finding(warp, instr, check)));
 }
 
@@ -103,16 +103,22 @@ bool finding(const Warp *warp, const Instr *instr, unsigned lane, Check check, c
              ...) {
     Run *run = warp->worker->run;
     if (finding_is_known(warp, instr, check)) return true;
-    if (run->is_strict && !is_first_fault(run, EXEC_LAUNCH_FAILURE)) return false;
+    bool may_be_race = check == CHECK_INITIALIZATION && run->races;
+    bool stops = run->is_strict && !may_be_race;
+    if (stops && !is_first_fault(run, EXEC_LAUNCH_FAILURE)) return false;
     va_list args;
     va_start(args, format);
     char *report = compose(warp, instr, lane, format, args);
     va_end(args);
-    if (run->is_strict)
+    if (stops) {
         run->report = report;
-    else
+        run->has_race = check == CHECK_RACES;
+    } else if (run->is_strict) {
+        checking_hold(run, report);
+    } else {
         checking_warn(place_of_finding(warp, instr, check), report);
-    return !run->is_strict;
+    }
+    return !stops;
 }
 
 bool fault(const Warp *warp, const Instr *instr, unsigned lane, ExecStatus status,

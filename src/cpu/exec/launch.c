@@ -13,6 +13,7 @@
 #include "cpu/exec/footprint.h"
 #include "cpu/exec/idle.h"
 #include "cpu/exec/progress.h"
+#include "cpu/exec/race/race.h"
 #include "cpu/exec/threads.h"
 
 #include <pthread.h>
@@ -20,7 +21,7 @@
 #include <xmmintrin.h>
 
 #define SECONDS_ALONE 50e-6
-#define SECONDS_ALONE_PRINTING 0.05
+#define SECONDS_ALONE_IN_ORDER 0.05
 enum {
     WORKSPACE_BYTES = 64,         // where cooperative groups count arrivals at a grid barrier
     EXTRA_BLOCK_BYTES = 96 << 20, // for the blocks that an ordinary launch takes on when it stalls
@@ -209,16 +210,25 @@ static void set_up(Run *run, const Launch *launch) {
         run->workspace = memory_allocate_variable(MEMORY_DEVICE, WORKSPACE_BYTES, "grid workspace");
 }
 
+// In a small launch that prints, or whose verdict on races may depend on who takes a lock first,
+// the order of the blocks is worth more than speed.
+static double seconds_alone(const Run *run) {
+    if (run->launch->cooperative) return 0;
+    bool is_judged = run->races && run->is_strict && run->entry->polls;
+    return run->entry->prints || is_judged ? SECONDS_ALONE_IN_ORDER : SECONDS_ALONE;
+}
+
 ExecStatus exec_launch(const Launch *launch, char **report) {
     Run run;
     pthread_mutex_lock(&launch_lock);
     set_up(&run, launch);
     memory_hold(true);
-    double alone = run.entry->prints ? SECONDS_ALONE_PRINTING : SECONDS_ALONE;
     progress_begin_launch(&run);
     checking_begin_launch(&run);
-    work(&run, 0, run.start_time + (launch->cooperative ? 0 : alone));
+    if (run_checks(&run, CHECK_RACES)) run.races = race_launch_new(&run);
+    work(&run, 0, run.start_time + seconds_alone(&run));
     threads_finish();
+    race_launch_free(run.races);
     checking_end_launch(&run);
     progress_end_launch(&run);
     memory_hold(false);

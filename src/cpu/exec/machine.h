@@ -68,10 +68,16 @@ typedef struct {
     bool is_strict;    // a finding is a fault
     atomic_int checks; // a set of Checks; under `auto` it is emptied at `checks_end`
     double checks_end;
+    struct LaunchRaces *races; // under racecheck
     Region params;
     uint32_t thread_index[3][EXEC_MAX_BLOCK_THREADS];
     atomic_int status; // an ExecStatus; the first fault wins, and sets `report`
     char *report;
+    // A read of unwritten memory is often the effect of a race whose write is yet to come. A strict
+    // run therefore goes on for a moment, and fails with this report unless it finds a race.
+    _Atomic(char *) held_report;
+    _Atomic double held_until;
+    bool has_race;
     _Alignas(64) atomic_uint_fast64_t next_block, finished_blocks;
 } Run;
 
@@ -149,7 +155,7 @@ typedef struct ThreadBlock {
     uint32_t busy_barriers, shared_count;
     char *shared;
     Region *shared_regions;      // one for each of the entry's slots
-    struct Shadow *shadow;       // when a slower check is on
+    struct BlockRaces *races;    // under racecheck
     struct Undefined *undefined; // under initcheck and synccheck
     Barrier barriers[BARRIERS];
     Warp warps[];

@@ -9,9 +9,9 @@
 // precision open, and GPUs differ.
 #include "cpu/exec/matrix.h"
 
-#include "cpu/exec/checks.h"
 #include "cpu/exec/number.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/race/race.h"
 
 #include <math.h>
 
@@ -222,6 +222,25 @@ static bool check_layout(Warp *warp, const Instr *instr, const Matrix *matrix) {
                  (unsigned)(matrix->address % 32));
 }
 
+// Which lane moves which element is not defined, so the warp acts as one. A row that is out of
+// bounds is left for the transfer to report.
+static bool check_races(Warp *warp, const Instr *instr) {
+    bool stores = instr->op == OP_WMMA_STORE;
+    MatrixRows rows = matrix_rows(warp, instr);
+    Access access = {instr, .kind = stores ? ACCESS_STORE : ACCESS_LOAD, .size = rows.bytes};
+    race_meet(warp, ALL_LANES);
+    for (unsigned row = 0; row < rows.count; row++) {
+        access.address = rows.address + row * rows.stride;
+        access.space = access_split(instr->space, &access.address);
+        const Region *region =
+            access_find_region(warp, instr, access.space, access.address, stores);
+        if (region_holds(region, access.address, access.size) && !race_check(warp, &access, region))
+            return false;
+    }
+    race_meet(warp, ALL_LANES);
+    return true;
+}
+
 // wmma.load and wmma.store.
 static bool transfer(Warp *warp, const Instr *instr, uint32_t lanes) {
     if (lanes != ALL_LANES)
@@ -230,6 +249,7 @@ static bool transfer(Warp *warp, const Instr *instr, uint32_t lanes) {
     Fragment fragment = fragment_of(instr, instr->mode, instr->type);
     Matrix matrix = matrix_of(warp, instr, &fragment);
     if (!check_layout(warp, instr, &matrix)) return false;
+    if (warp->block->races && !check_races(warp, instr)) return false;
     bool stores = instr->op == OP_WMMA_STORE;
     unsigned bits = type_bits(instr->type), size = (bits + 7) / 8;
     Access access = {instr, 0,   stores ? ACCESS_STORE : ACCESS_LOAD, instr->space, 0, size,
@@ -254,7 +274,6 @@ static bool transfer(Warp *warp, const Instr *instr, uint32_t lanes) {
         }
         if (!stores && at.shift + bits >= 32) warp_write(warp, instr->args[at.reg], lanes, row);
     }
-    if (warp->block->shadow) shadow_meet(warp, lanes);
     return true;
 }
 
@@ -272,12 +291,13 @@ static void write_tile(const Warp *warp, Ref ref, uint32_t lanes, uint16_t tile[
 // Each of the first lanes gives the address of one row.
 static bool load_tiles(Warp *warp, const Instr *instr, uint32_t lanes) {
     uint16_t tiles[4][8][8] = {0};
-    if (warp->block->shadow) shadow_meet(warp, lanes);
+    if (warp->block->races) race_meet(warp, ALL_LANES);
     each_bit(lane, lanes & (uint32_t)low_bits(8 * instr->vector)) {
         const char *row = access_locate_operand(warp, instr, lane, ACCESS_LOAD, ROW_BYTES);
         if (!row) return false;
         memcpy(tiles[lane / 8][lane % 8], row, ROW_BYTES);
     }
+    if (warp->block->races) race_meet(warp, ALL_LANES);
     for (unsigned i = 0; i < instr->vector; i++)
         write_tile(warp, instr->args[i], lanes, tiles[i], instr->flags & FLAG_TRANSPOSE);
     return true;

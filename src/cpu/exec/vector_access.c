@@ -5,6 +5,7 @@
 // loads a single one. That is tried first, and needs no plan for each lane.
 #include "cpu/exec/access.h"
 #include "cpu/exec/ops.h"
+#include "cpu/exec/race/race.h"
 
 #include <immintrin.h>
 
@@ -81,8 +82,7 @@ INLINE bool make_plan(Warp *warp, const Instr *instr, uint32_t lanes, bool store
     uint64_t first = access_address(warp, ref, instr->offset, __builtin_ctz(lanes)), start = 0;
     const Region *region = first_region(warp, instr, first, stores, &start);
     uint64_t offset = first - start;
-    if (warp->block->shadow || offset >= region->size || size > region->size - offset ||
-        (first & (size - 1)))
+    if (offset >= region->size || size > region->size - offset || (first & (size - 1)))
         return false;
     uint32_t back = (uint32_t)(offset < REACH ? offset : REACH) & -size;
     uint64_t room = region->size - (offset - back) - size;
@@ -106,7 +106,9 @@ INLINE bool make_plan(Warp *warp, const Instr *instr, uint32_t lanes, bool store
     plan->base = region->bytes + (offset - back);
     plan->padded = region->padded;
     if (region->space == SPACE_GLOBAL) prefetch_ahead(warp, instr, plan->base + back);
-    return is_zero(bad);
+    return is_zero(bad) &&
+           (!warp->block->races ||
+            race_check_lanes(warp, instr, lanes, region, plan->base, plan->offsets, size));
 }
 
 INLINE bool is_contiguous(const Plan *plan, uint32_t size) {
@@ -218,6 +220,7 @@ static AVX2 bool store_any(Warp *warp, const Instr *instr, uint32_t lanes) {
             SCATTER(uint8_t, uint32_t);
         }
     }
+    if (warp->block->races) race_end_access(warp, instr);
     return true;
 }
 
@@ -308,7 +311,7 @@ INLINE void move_runs(RunForm form, const Warp *warp, const Instr *instr, const 
 INLINE bool access_runs(RunForm form, const Warp *warp, const Instr *instr, uint32_t lanes) {
     Runs own, *runs = form.shared && !form.stores ? &warp->worker->runs[instr->access_slot] : &own;
     runs->load = NULL;
-    if (lanes != ALL_LANES || warp->block->shadow || !find_runs(form, warp, instr, runs))
+    if (lanes != ALL_LANES || warp->block->races || !find_runs(form, warp, instr, runs))
         return false;
     move_runs(form, warp, instr, runs);
     return true;
@@ -381,7 +384,7 @@ static Step *choose_runs(const Instr *instr) {
 }
 
 Step *vector_access_find(const Instr *instr) {
-    bool stores = instr->op == OP_ST, shares = instr->flags & (FLAG_VOLATILE | FLAG_ATOMIC);
+    bool stores = instr->op == OP_ST, shares = instr_is_strong(instr);
     if ((!stores && instr->op != OP_LD) || (shares && instr->vector > 1)) return NULL;
     unsigned bits = type_bits(instr->type);
     for (unsigned i = 0; i < instr->vector; i++) {

@@ -205,23 +205,12 @@ static void count_uses(const Function *function, uint32_t *reads, uint32_t *writ
     }
 }
 
-// An atomic whose result nobody reads can't be what a loop waits on.
-static void mark_polls(Function *function, const uint32_t *reads) {
-    vec_each (instr, &function->code) {
-        bool reads_memory = instr->op == OP_LD || instr->op == OP_ATOM;
-        if (reads_memory && instr->outputs && (instr->flags & (FLAG_VOLATILE | FLAG_ATOMIC)) &&
-            (instr->op == OP_LD || reads[ref_number(instr->args[0])]))
-            instr->flags |= FLAG_POLLS;
-        function->polls |= (instr->flags & FLAG_POLLS) != 0;
-    }
-}
-
 static void improve(Decoder *decoder) {
     Function *function = decoder->function;
     uint32_t *reads = alloc_zeroed(2 * sizeof(uint32_t) * decoder->register_count);
     uint32_t *writes = reads + decoder->register_count;
     count_uses(function, reads, writes);
-    mark_polls(function, reads);
+    signals_mark(function, reads, decoder->register_count);
     flow_mark_leaders(function);
     if (!function->program->debug) contract_products(function, reads, writes);
     if (function->is_kernel) hoist_invariants(decoder, reads, writes);

@@ -74,6 +74,7 @@ void instruction_read(Decoder *decoder);
 
 // The passes over decoded code, in the order in which they run. `reads` and `writes` count the uses
 // of each register.
+void signals_mark(Function *function, const uint32_t *reads, uint32_t register_count);
 void flow_mark_leaders(Function *function);
 void contract_products(Function *function, const uint32_t *reads, const uint32_t *writes);
 void hoist_invariants(Decoder *decoder, const uint32_t *reads, const uint32_t *writes);

@@ -25,7 +25,7 @@ typedef enum {
     OP_ISSPACEP, OP_MBARRIER_PENDING,
     // The machine's state, and memory
     OP_SPECIAL, OP_ADDRESS, OP_ACTIVEMASK, OP_FENCE, OP_TRAP, OP_ALLOCA,
-    OP_LD, OP_ST, OP_ATOM, OP_CP_ASYNC,
+    OP_LD, OP_ST, OP_ATOM, OP_CP_ASYNC, OP_CP_COMMIT, OP_CP_WAIT,
     OP_MBARRIER_INIT, OP_MBARRIER_ARRIVE, OP_MBARRIER_TEST, OP_MBARRIER_ASYNC,
     OP_TEX, OP_TLD4, OP_TXQ, OP_SULD, OP_SUST,
     // From here on, lanes may pause at the instruction. These wait for those in their last operand
@@ -120,6 +120,16 @@ enum {
     MODIFIER_FLAGS = FLAG_GUARDED - 1,
 };
 
+// The part that an access or a fence has in ordering threads.
+enum {
+    ORDER_STATED = 1 << 0, // it has .relaxed or stronger, as cuda::atomic writes
+    ORDER_ACQUIRE = 1 << 1,
+    ORDER_RELEASE = 1 << 2,
+    ORDER_IN_BLOCK = 1 << 3, // its scope
+    ORDER_DECIDES = 1 << 4,  // see signals.c for these two
+    ORDER_GUESSES = 1 << 5,
+};
+
 // An operand: a byte offset, in the call frame or among the function's constants, with its shape
 // in the low bits. Values of up to 32 bits are a row of 32 words (narrower ones leave the upper
 // bits unspecified), 64-bit ones a row of 32 double words, and a predicate is one mask.
@@ -177,7 +187,7 @@ typedef struct Instr {
         };
         uint8_t types[4];
     };
-    uint8_t mode, second_mode, rounding, space, vector;
+    uint8_t mode, second_mode, rounding, space, vector, order;
     Shape shape;
     int32_t offset, second_offset;
     union {
@@ -212,6 +222,11 @@ static inline bool type_is_signed(Type type) {
 
 static inline Ref type_shape(Type type) {
     return type == TYPE_PRED ? REF_PREDICATE : type_bits(type) == 64 ? REF_WIDE : 0;
+}
+
+// PTX's word for an access that is volatile or atomic.
+static inline bool instr_is_strong(const Instr *instr) {
+    return instr->flags & (FLAG_VOLATILE | FLAG_ATOMIC);
 }
 
 // Whether its results follow from its inputs alone, lane by lane.

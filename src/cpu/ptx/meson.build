@@ -10,4 +10,5 @@ ptx_sources = files(
   'operand.c',
   'program.c',
   'registers.c',
+  'signals.c',
 )

@@ -125,10 +125,9 @@ static const Form forms[] = {
     {"red", OP_ATOM, "mt?q", ATOMICS, .flags = FLAG_ATOMIC},
     {"membar", OP_FENCE, "", "cta gl sys proxy alias"},
     {"fence", OP_FENCE, "", ORDERS "proxy alias"},
-    // Copies finish at once, so there is nothing to wait for.
-    {"cp.async.commit_group", OP_NOTHING, "", ""},
-    {"cp.async.wait_group", OP_NOTHING, "u", ""},
-    {"cp.async.wait_all", OP_NOTHING, "", ""},
+    {"cp.async.commit_group", OP_CP_COMMIT, "", ""},
+    {"cp.async.wait_group", OP_CP_WAIT, "u", ""},
+    {"cp.async.wait_all", OP_CP_WAIT, "", ""},
     {"cp.async.mbarrier.arrive", OP_MBARRIER_ASYNC, "m", SHARED "noinc"},
     {"cp.async.global", OP_CP_ASYNC, "mmu?uq", SHARED CACHING},
     {"mbarrier.init", OP_MBARRIER_INIT, "mu", SHARED},
@@ -257,6 +256,10 @@ static bool parse_shape(Str word, Shape *shape) {
 static void apply_modifier(Str word, Instr *instr, unsigned *layouts) {
     for (size_t i = 0; i < countof(flag_names); i++)
         if (str_among(word, flag_names[i].words)) instr->flags |= flag_names[i].flag;
+    if (str_among(word, "relaxed acquire release acq_rel")) instr->order |= ORDER_STATED;
+    if (str_among(word, "acquire acq_rel")) instr->order |= ORDER_ACQUIRE;
+    if (str_among(word, "release acq_rel")) instr->order |= ORDER_RELEASE;
+    if (str_is(word, "cta")) instr->order |= ORDER_IN_BLOCK;
     int mode = find_word(word, mode_names, countof(mode_names));
     int space = find_word(word, space_names, countof(space_names));
     int rounding = find_word(word, rounding_names, countof(rounding_names));
