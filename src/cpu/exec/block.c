@@ -171,7 +171,6 @@ Turn block_run(ThreadBlock *block) {
             stalled |= turn == TURN_STALLED;
             expired |= turn == TURN_EXPIRED;
         }
-        if (block->undefined && !undefined_report_held(block)) return TURN_FAILED;
         // Only when strict, as the order of blocks can change results.
         if (block->races && block->runnable && run_of(block)->is_strict)
             expired |= race_should_yield(block);

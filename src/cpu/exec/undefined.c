@@ -47,17 +47,7 @@ typedef struct {
     Origin origins[LANES];
 } Register;
 
-// A use that is yet to be reported.
-typedef struct {
-    Warp *warp; // NULL for none
-    unsigned lane;
-    const Instr *instr;
-    const Function *function;
-    Origin origin;
-} Held;
-
 struct Undefined {
-    Held held;
     Register *registers[MAX_WARPS]; // each warp counts its own
     size_t capacities[MAX_WARPS];
     Written *shared;
@@ -189,36 +179,11 @@ static bool report(Warp *warp, const Instr *instr, unsigned lane, const Origin *
     return goes_on;
 }
 
-// After a missing barrier, a thread may read what another is about to write. The race is the better
-// report, and only the first one counts, so the other warps get a turn in which it can show.
-static bool report_soon(Warp *warp, const Instr *instr, unsigned lane, const Origin *origin) {
-    const Run *run = warp->worker->run;
-    if (!run->is_strict || !run_checks(run, CHECK_RACES) || is_from_shuffle(origin) ||
-        is_libraries_own(origin))
-        return report(warp, instr, lane, origin);
-    Held *held = &warp->block->undefined->held;
-    const Function *function = frame_of_user(warp->frame, &instr)->function;
-    if (!held->warp) *held = (Held){warp, lane, instr, function, *origin};
-    return true;
-}
-
-bool undefined_report_held(ThreadBlock *block) {
-    Held held = block->undefined->held;
-    if (!held.warp) return true;
-    block->undefined->held.warp = NULL;
-    Frame *own = held.warp->frame,
-          stand_in = {.function = held.function}; // the real one may be gone
-    held.warp->frame = &stand_in;
-    bool goes_on = report(held.warp, held.instr, held.lane, &held.origin);
-    held.warp->frame = own;
-    return goes_on;
-}
-
 static bool use(Warp *warp, const Instr *instr, Ref ref, uint32_t lanes) {
     const Register *reg = find_register(warp, ref, lanes);
     if (!reg) return true;
     unsigned lane = (unsigned)__builtin_ctz(reg->lanes & lanes);
-    return (instr->op == OP_BRA ? report_soon : report)(warp, instr, lane, &reg->origins[lane]);
+    return report(warp, instr, lane, &reg->origins[lane]);
 }
 
 // ---- Arithmetic
@@ -453,7 +418,7 @@ static bool update(Warp *warp, const Instr *instr, uint32_t lanes) {
             if (!is_undefined(warp, instr, span.region, address, spans.size, &origins[lane]))
                 continue;
             mark(record_of(warp, span.region), address, spans.size);
-            if (instr->mode != MODE_EXCH && !report_soon(warp, instr, lane, &origins[lane]))
+            if (instr->mode != MODE_EXCH && !report(warp, instr, lane, &origins[lane]))
                 return false;
             if (instr->mode == MODE_EXCH && instr->outputs)
                 undefine(warp, instr->args[0], 1U << lane, origins);
@@ -556,7 +521,7 @@ static bool store_element(Warp *warp, const Instr *instr, const Span *span, unsi
         if (origin && record.unwritten) {
             keep_in_shared(warp, record, address, size, origin);
         } else if (!origin || !copies_struct(warp, instr, origin)) {
-            if (origin && !report_soon(warp, instr, lane, origin)) return false;
+            if (origin && !report(warp, instr, lane, origin)) return false;
             mark(record, address, size);
         }
     }

@@ -15,8 +15,6 @@ void undefined_free(Undefined *undefined);
 // Before `active` of a path's `lanes` run an instruction. It is needed only for one that touches
 // memory, unless the warp has `undefined_registers`.
 bool undefined_follow(Warp *warp, const Instr *instr, uint32_t lanes, uint32_t active);
-// After each of the block's warps has had a turn.
-bool undefined_report_held(ThreadBlock *block);
 // For the accesses that have no spans, such as those of wmma and textures.
 bool undefined_check_access(Warp *warp, const Access *access, const Region *region);
 // After the `lanes` of one path have done a shuffle, together with all of `present`.
