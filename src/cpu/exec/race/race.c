@@ -196,6 +196,12 @@ INLINE void set_settled(ShadowPage *page, unsigned word, bool is_settled) {
                           memory_order_relaxed);
 }
 
+// Sets `bits` from that of `word`, up to the next multiple of 64.
+INLINE void add_settled(ShadowPage *page, unsigned word, uint64_t bits) {
+    atomic_store_explicit(&page->settled[word / 64], page->settled[word / 64] | bits << word % 64,
+                          memory_order_relaxed);
+}
+
 // ---- One word
 
 INLINE Distance distance(const BlockRaces *races, Touch a, Touch b) {
@@ -323,7 +329,7 @@ INLINE bool record_among_reads(const Visit *visit, unsigned word, Touch touch) {
     Distance apart = distance(visit->races, *first, touch);
     if (*second && distance(visit->races, *second, touch) > apart) return false;
     *second = touch;
-    if (apart >= (visit->is_shared ? OTHER_WARP : OTHER_BLOCK)) set_settled(page, word, true);
+    if (apart >= (visit->is_shared ? OTHER_WARP : OTHER_BLOCK)) add_settled(page, word, 1);
     return true;
 }
 
@@ -448,43 +454,101 @@ INLINE AVX2 bool is_all_settled(Visit *visit, uintptr_t origin, const uint32_t *
     return true;
 }
 
-// The first shortcut of visit_word for RUN lanes at once. They must use neighbouring words whose
-// records are all over, or by the same thread. If not, it records nothing and returns false.
+// RUN lanes that use neighbouring words.
+typedef struct {
+    unsigned word;
+    Touches touches[RUN / TOUCHES_AT_ONCE];
+    int64_t blocks, times, threads; // the masks of these fields
+} WordRun;
+
+INLINE AVX2 Touches *records_of(const Visit *visit, const WordRun *run, unsigned layer) {
+    return (Touches *)(visit->page->layers[layer] + run->word);
+}
+
+INLINE AVX2 unsigned bits_of(Touches truths) {
+    return (unsigned)_mm256_movemask_pd((__m256d)truths);
+}
+
+// For words whose records are all over, or by the same thread. False for others.
+INLINE AVX2 bool replace_records(const Visit *visit, const WordRun *run) {
+    int64_t barrier = (int64_t)visit->races->barrier << TOUCH_TIME_SHIFT;
+    int64_t must_match =
+        run->blocks | run->threads | TOUCH_FLAG | (int64_t)(~visit->touch & TOUCH_WRITES);
+    for (unsigned layer = 0; layer < visit->page->depth; layer++) {
+        Touches fine = ~(Touches){0};
+        for (unsigned part = 0; part < countof(run->touches); part++) {
+            Touches old = records_of(visit, run, layer)[part], change = old ^ run->touches[part];
+            Touches time = old & run->times;
+            Touches goes = (old == 0) | (((change & must_match) == 0) & (time != run->times));
+            if (visit->is_shared) goes |= ((change & run->blocks) != 0) | (time < barrier);
+            fine &= goes;
+        }
+        if (bits_of(~fine)) return false;
+    }
+    memcpy(records_of(visit, run, 0), run->touches, sizeof run->touches);
+    for (unsigned layer = 1; layer < visit->page->depth; layer++)
+        memset(records_of(visit, run, layer), 0, sizeof run->touches);
+    return true;
+}
+
+// Numbers that grow with the Distance.
+INLINE AVX2 Touches distances(const WordRun *run, Touches a, Touches b) {
+    return ((a ^ b) & run->threads) | ((((a ^ b) & run->blocks) != 0) & INT64_MAX);
+}
+
+// For a read of words that have one or two reads, with nothing between. The nearer one makes way.
+INLINE AVX2 bool join_reads(const Visit *visit, const WordRun *run) {
+    ShadowPage *page = visit->page;
+    if ((visit->touch & TOUCH_WRITES) || visit->races->has_views || page->depth < 2) return false;
+    Touches *firsts = records_of(visit, run, 0), *seconds = records_of(visit, run, 1);
+    Touches bad = {0};
+    for (unsigned part = 0; part < countof(run->touches); part++) {
+        Touches records[2] = {firsts[part], seconds[part] | (firsts[part] & (seconds[part] == 0))};
+        for (int i = 0; i < 2; i++) {
+            Touches change = records[i] ^ run->touches[part];
+            Touches is_own_block = (change & run->blocks) == 0;
+            bad |= (change & (TOUCH_KIND | TOUCH_FLAG)) | (change & run->times & is_own_block);
+            if (visit->is_shared) bad |= ~is_own_block;
+        }
+        if (page->depth > 2) bad |= records_of(visit, run, 2)[part];
+    }
+    if (bits_of(bad != 0)) return false;
+    int64_t far = visit->is_shared ? run->threads & run->threads * LANES : run->blocks;
+    uint64_t settled = 0;
+    for (unsigned part = 0; part < countof(run->touches); part++) {
+        Touches touches = run->touches[part], first = firsts[part], second = seconds[part];
+        Touches swaps =
+            (second != 0) & (distances(run, second, touches) > distances(run, first, touches));
+        firsts[part] = (second & swaps) | (first & ~swaps);
+        seconds[part] = touches;
+        settled |= bits_of(((firsts[part] ^ touches) & far) != 0) << part * TOUCHES_AT_ONCE;
+    }
+    add_settled(page, run->word, settled);
+    if (run->word % 64 + RUN > 64)
+        add_settled(page, (run->word | 63) + 1, settled >> -run->word % 64);
+    return true;
+}
+
+// Records the lanes from `lane` at once, if they make a run and one of the above applies.
 INLINE AVX2 bool record_run(Visit *visit, uintptr_t origin, const uint32_t *offsets,
                             unsigned lane) {
     const BlockRaces *races = visit->races;
     uint32_t gaps = 0;
     for (uint32_t i = 0; i < RUN; i++)
         gaps |= offsets[lane + i] ^ (offsets[lane] + 4 * i);
-    unsigned word = word_at(origin + offsets[lane]);
-    if (gaps || word + RUN > SHADOW_WORDS || clock_has_run_out(races)) return false;
-    turn_to(visit, origin + offsets[lane]);
-    if (!(visit->touch & TOUCH_WRITES) && (settled_from(visit, word) & 1)) return false;
-    hold_page(visit);
-    ShadowPage *page = visit->page;
-    int64_t blocks = (int64_t)(~0ULL << races->block_shift), own = (int64_t)visit->touch;
-    int64_t times = (int64_t)races->in_flight << TOUCH_TIME_SHIFT;
-    int64_t threads = (int64_t)(EXEC_MAX_BLOCK_THREADS - 1) << TOUCH_THREAD_SHIFT;
-    int64_t must_match = blocks | threads | TOUCH_FLAG | (~own & TOUCH_WRITES);
-    Touches fresh[RUN / TOUCHES_AT_ONCE], fine = ~(Touches){0};
-    for (unsigned part = 0; part < countof(fresh); part++) {
+    WordRun run;
+    run.word = word_at(origin + offsets[lane]);
+    if (gaps || run.word + RUN > SHADOW_WORDS || clock_has_run_out(races)) return false;
+    run.blocks = (int64_t)(~0ULL << races->block_shift);
+    run.times = (int64_t)races->in_flight << TOUCH_TIME_SHIFT;
+    run.threads = (int64_t)(EXEC_MAX_BLOCK_THREADS - 1) << TOUCH_THREAD_SHIFT;
+    for (unsigned part = 0; part < countof(run.touches); part++) {
         Touches lanes = (Touches){0, 1, 2, 3} + lane + part * TOUCHES_AT_ONCE;
-        fresh[part] = own | TOUCH_BYTES | lanes << TOUCH_THREAD_SHIFT;
-        for (unsigned layer = 0; layer < page->depth; layer++) {
-            Touches old = ((const Touches *)(page->layers[layer] + word))[part];
-            Touches goes =
-                (old == 0) | ((((old ^ fresh[part]) & must_match) == 0) & ((old & times) != times));
-            if (visit->is_shared)
-                goes |= (((old ^ own) & blocks) != 0) |
-                        ((old & times) < (int64_t)races->barrier << TOUCH_TIME_SHIFT);
-            fine &= goes;
-        }
+        run.touches[part] = (int64_t)visit->touch | TOUCH_BYTES | lanes << TOUCH_THREAD_SHIFT;
     }
-    if (_mm256_movemask_epi8((__m256i)fine) != -1) return false;
-    memcpy(page->first_layer + word, fresh, sizeof fresh);
-    for (unsigned layer = 1; layer < page->depth; layer++)
-        memset(page->layers[layer] + word, 0, sizeof fresh);
-    return true;
+    turn_to(visit, origin + offsets[lane]);
+    hold_page(visit);
+    return replace_records(visit, &run) || join_reads(visit, &run);
 }
 
 AVX2 bool race_check_lanes(Warp *warp, const Instr *instr, uint32_t lanes, const Region *region,
