@@ -72,7 +72,7 @@ DEFINE_UPDATE(update_32, uint32_t)
 DEFINE_UPDATE(update_64, uint64_t)
 
 // Takes from `*lanes` the first, and those after it with the same address.
-static uint32_t take_group(uint32_t *lanes, char *const *where) {
+static inline uint32_t take_group(uint32_t *lanes, char *const *where) {
     const char *first = where[__builtin_ctz(*lanes)];
     uint32_t group = 0, rest = *lanes;
     for (; rest && where[__builtin_ctz(rest)] == first; rest &= rest - 1)
@@ -88,17 +88,17 @@ static bool update_lanes(Warp *warp, const Instr *instr, uint32_t lanes) {
     warp_read(warp, instr_input(instr, 1), b);
     warp_read(warp, instr_input(instr, instr->inputs - 1U), c);
     if (!access_locate_lanes(warp, instr, lanes, ACCESS_ATOMIC, size, where)) return false;
+    bool is_checked = warp->block->races;
     for (uint32_t rest = lanes; rest;) {
         char *first = where[__builtin_ctz(rest)];
         uint32_t group = take_group(&rest, where);
         uintptr_t offset = (uintptr_t)first - (uintptr_t)warp->block->shared;
         Target target = {first, offset >= warp->worker->run->shared_bytes};
-        if (warp->block->races) race_release(warp, instr, group, first);
+        if (is_checked) race_release(warp, instr, group, first);
         (size == 2   ? update_16
          : size == 4 ? update_32
                      : update_64)(instr, target, group, b, c, old);
-        if (warp->block->races && (instr->flags & FLAG_POLLS))
-            race_acquire(warp, instr, group, first, old);
+        if (is_checked && (instr->flags & FLAG_POLLS)) race_acquire(warp, instr, group, first, old);
     }
     if (instr->flags & FLAG_POLLS)
         each_bit(lane, lanes)

@@ -131,7 +131,6 @@ INLINE Visit begin_visit(const Warp *warp, const Region *region) {
         .is_shared = is_shared,
         .meeting = races->warps[warp->index].meeting,
         .phase = is_shared ? races->phase : races->launch->releases,
-        .page_number = UINTPTR_MAX,
     };
 }
 
@@ -158,7 +157,7 @@ INLINE uintptr_t position_of(const Visit *visit, const char *bytes) {
 
 INLINE void turn_to(Visit *visit, uintptr_t position) {
     uintptr_t number = position / SHADOW_PAGE_BYTES;
-    if (number == visit->page_number) return;
+    if (visit->page && number == visit->page_number) return;
     leave_page(visit);
     visit->page_number = number;
     if (!visit->is_shared) {

@@ -20,7 +20,7 @@ typedef struct ShadowPage {
     uint64_t first_layer[SHADOW_WORDS];
 } ShadowPage;
 
-ShadowPage *shadow_page_new(void);
+ShadowPage *shadow_page_new(void) __attribute__((returns_nonnull));
 void shadow_page_free(ShadowPage *page);
 void shadow_page_deepen(ShadowPage *page);
 
@@ -30,4 +30,5 @@ typedef struct ShadowTable ShadowTable;
 ShadowTable *shadow_table_new(void);
 void shadow_table_free(ShadowTable *table);
 // The page for the addresses from number * SHADOW_PAGE_BYTES, made if need be.
-ShadowPage *shadow_table_page(ShadowTable *table, uintptr_t number);
+ShadowPage *shadow_table_page(ShadowTable *table, uintptr_t number)
+    __attribute__((returns_nonnull));
