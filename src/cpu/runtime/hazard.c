@@ -94,10 +94,16 @@ static void compare(const Finished *a, const Finished *b) {
                "graph.");
 }
 
+// Work that waits for a host function comes after all that it touches, whenever that was issued.
+static bool precedes(const HostTouch *touch, Order work) {
+    return touch->issued < work.newest ||
+           (touch->host_function && order_has(work, touch->host_function));
+}
+
 static void compare_with_host(const Finished *work, const HostTouch *touches, size_t count) {
     Footprint *host = footprint_new("the host");
     for (const HostTouch *touch = touches; touch < touches + count; touch++)
-        if (touch->issued >= work->order.newest)
+        if (!precedes(touch, work->order))
             footprint_add(host, touch->wrote ? USE_WRITE : USE_READ, touch->address, 1);
     Clash clash;
     if (footprint_find_clash(work->footprint, host, &clash))
@@ -167,9 +173,17 @@ static void keep(Finished work) {
     exec_charge_checks(clock_seconds() - start);
 }
 
+// A host function may wake the host's other threads, or hand its job to them.
+static cudaError_t run_host_function(const Work *work, Origin origin, Order order) {
+    hazard_host_waited(order);
+    watch_set_host_function(order.newest);
+    cudaError_t error = trace_run(work, origin);
+    watch_set_host_function(0);
+    return error;
+}
+
 cudaError_t hazard_run(const Work *work, Origin origin, Order order) {
-    // A host function may wake the host's other threads.
-    if (work->type == cudaGraphNodeTypeHost) hazard_host_waited(order);
+    if (work->type == cudaGraphNodeTypeHost) return run_host_function(work, origin, order);
     Footprint *footprint = caller.footprint = begin_footprint(work);
     cudaError_t error = trace_run(work, origin);
     if (!footprint) return error;

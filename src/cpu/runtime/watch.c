@@ -25,6 +25,7 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     atomic_bool is_allowed;
+    atomic_uint_fast64_t host_function;
     Vec(Watch) watches;
     HostTouch touches[MAX_HOST_TOUCHES];
     size_t touch_count;
@@ -84,6 +85,10 @@ bool watch_is_on(void) {
     return is_on;
 }
 
+void watch_set_host_function(uint64_t number) {
+    state.host_function = number;
+}
+
 void watch_forget_touches(void) {
     pthread_mutex_lock(&state.lock);
     state.touch_count = 0;
@@ -127,7 +132,7 @@ bool cudacell_cpu_excuse_fault(const void *pointer, bool wrote) {
     Watch *watch = find_watch(address); // another thread may have ended it since the fault
     if (watch)
         state.touches[state.touch_count++ % MAX_HOST_TOUCHES] =
-            (HostTouch){address, order_last_number(), wrote};
+            (HostTouch){address, order_last_number(), state.host_function, wrote};
     bool opens_page = watch && ++watch->touches < TOUCHES_PER_WATCH;
     bool is_open = (opens_page &&
                     mprotect(pointer_to(page), PAGE, PROT_READ | (wrote ? PROT_WRITE : 0)) == 0) ||
