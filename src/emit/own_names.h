@@ -16,4 +16,4 @@ typedef struct {
     Tokens before, after;
 } Claim;
 
-Claim own_names_claim(const Unit *unit, const Item *definition);
+Claim own_names_claim(const Unit *unit, const Item *item);
