@@ -39,6 +39,12 @@ def executable():
     return EXECUTABLE
 
 
+@pytest.fixture
+def linkable_executor(executable):
+    if sanitizers.preloading(executable.resolve().with_name("libcudacell_cpu.so")):
+        pytest.skip("a program that nvcc builds cannot load an executor built with ASan")
+
+
 @pytest.fixture(scope="module")
 def module_kernel(executable, tmp_path_factory, sanitizer_folder):
     with contextlib.closing(Kernel(tmp_path_factory.mktemp("notebook"))) as started:

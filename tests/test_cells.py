@@ -25,8 +25,9 @@ EXPECTATION = re.compile(r"^//([>=!~*])(?: (.*))?\n?", re.MULTILINE)
 
 
 def case(script):
-    # nvcc takes long, and ASan would stop a cell before it has damaged the heap.
-    marks = [] if script.stem in ("nvcc", "damaged_heap") else [pytest.mark.sanitize]
+    # nvcc takes long, and ASan would stop a cell that overruns the heap on purpose.
+    plain = script.stem.startswith(("nvcc", "damaged_heap", "host_memory"))
+    marks = [] if plain else [pytest.mark.sanitize]
     return pytest.param(script, id=script.stem, marks=marks)
 
 

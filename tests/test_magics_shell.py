@@ -139,6 +139,7 @@ def test_host_code_sees_the_directory_and_environment(kernel, here):
 
 
 @pytest.mark.cpu
+@pytest.mark.usefixtures("linkable_executor")
 def test_a_fault_in_a_program_fails_the_cell_however_it_ends(kernel, here):
     (here / "f.cu").write_text(
         "__global__ void fill(int *p) { p[threadIdx.x] = 1; }\n"

@@ -111,6 +111,12 @@ def shell(executable, tmp_path):
     assert not list(shell.temporary.iterdir())
 
 
+def enter_foreground():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    # Tests that a script starts with & inherit an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Terminal:
     """A run in the foreground of a terminal."""
 
@@ -121,7 +127,7 @@ class Terminal:
             code,
             **dict.fromkeys(["stdin", "stdout", "stderr"], device),
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+            preexec_fn=enter_foreground,
         )
         os.close(device)
 

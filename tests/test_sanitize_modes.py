@@ -94,6 +94,7 @@ def test_the_environment_sets_the_mode_of_a_run(executable, tmp_path, mode, fail
     assert said in done.stderr if said else not done.stderr
 
 
+@pytest.mark.usefixtures("linkable_executor")
 def test_a_program_started_by_the_shell_follows_the_mode(notebook):
     notebook.ok(f"%%writefile racy.cu\n{PROGRAM}")
     warned = notebook.ok("!nvcc racy.cu -o racy && ./racy").stderr
