@@ -175,7 +175,7 @@ static void keep(Finished work) {
 
 // A host function may wake the host's other threads, or hand its job to them.
 static cudaError_t run_host_function(const Work *work, Origin origin, Order order) {
-    hazard_host_waited(order);
+    hazard_host_waited(order_without_newest(order));
     watch_set_host_function(order.newest);
     cudaError_t error = trace_run(work, origin);
     watch_set_host_function(0);

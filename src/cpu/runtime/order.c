@@ -19,6 +19,10 @@ Order order_extend(Order before) {
     return order_union(before, (Order){++last_number, 1});
 }
 
+Order order_without_newest(Order order) {
+    return (Order){order.newest, order.members >> 1 << 1};
+}
+
 uint64_t order_last_number(void) {
     return last_number;
 }

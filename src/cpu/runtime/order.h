@@ -20,5 +20,7 @@ Order order_union(Order a, Order b);
 bool order_has(Order order, uint64_t number);
 // Adds a new number, which is then its `newest`. Needs the runtime's lock.
 Order order_extend(Order before);
+// What it was extended from.
+Order order_without_newest(Order order);
 // The last number given out. Safe in a signal handler.
 uint64_t order_last_number(void);
