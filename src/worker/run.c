@@ -7,6 +7,7 @@
 #include "worker/console.h"
 #include "worker/ending.h"
 #include "worker/explain.h"
+#include "worker/host_watch.h"
 #include "worker/instrument.h"
 #include "worker/launch.h"
 #include "worker/measure/instruments.h"
@@ -77,19 +78,10 @@ static bool is_in_std(Str mangled) {
     return str_starts(mangled, "_ZNSt") || str_starts(mangled, "_ZSt");
 }
 
-// Whether it hands the caller's memory to the system, or takes the faults away from the guard.
-static bool defeats_watch(const char *symbol) {
-    return str_among(
-        str_from(symbol),
-        "read write pread pwrite pread64 pwrite64 readv writev recv send fread fwrite "
-        "fread_unlocked fwrite_unlocked __read_chk __pread_chk __fread_chk getrandom "
-        "_ZNSi4readEPcl _ZNSo5writeEPKcl signal sigaction sigprocmask pthread_sigmask");
-}
-
 static void *resolve(void *context, const char *symbol, void *own, void **slot) {
     const Run *run = context;
-    if (!own && !worker_on_gpu() && defeats_watch(symbol)) runtime.cudacell_cpu_watch_host(false);
-    void *target = modules_resolve(run->request, symbol);
+    void *target = own ? NULL : host_watch_resolve(symbol);
+    if (!target) target = modules_resolve(run->request, symbol);
     if (target) return target;
     // A user's `step` or `index` must not bind to the C library's; the C++ library's objects must.
     if (own) return is_in_std(str_from(symbol)) ? NULL : own;
@@ -227,7 +219,7 @@ void run_cell(const RunRequest *request) {
     bool is_benchmark = request->measure.instrument == INSTRUMENT_BENCHMARK;
     snapshot_drop_except(is_benchmark ? request->measure.benchmark.checked_sweep : 0);
     if (!worker_on_gpu()) runtime.cudacell_cpu_set_checks(request->checks);
-    if (!worker_on_gpu()) runtime.cudacell_cpu_watch_host(true);
+    host_watch_begin_cell(request->checks.mode);
     Outcome outcome = {0};
     Ending ending = {0};
     Buf why = {0};
