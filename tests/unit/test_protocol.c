@@ -70,6 +70,7 @@ static const WorkerMessage messages[] = {
     {MESSAGE_DESTROY, .destroy = ALL(integers)},
     {MESSAGE_VALUE, .text = TEXT("42")},
     {MESSAGE_EVENTS, .text = TEXT("\0\1\2")},
+    {MESSAGE_NOTE, .text = TEXT("checked")},
     {.kind = MESSAGE_PROMPT},
     {MESSAGE_ANSWER, .text = TEXT("typed\n")},
     {MESSAGE_ENDING, .ending = {FAILURE_CRASH, .error = {TEXT("why"), ALL(integers)},

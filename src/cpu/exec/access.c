@@ -68,7 +68,7 @@ static void describe_name(const char *mangled, Buf *text) {
 
 void access_describe(Warp *warp, Space space, uint64_t address, Buf *text) {
     space = access_split(space, &address);
-    if (space <= SPACE_CONST) {
+    if (space != SPACE_SHARED && space != SPACE_LOCAL && space != SPACE_PARAM) {
         memory_describe(address, text);
         return;
     }
