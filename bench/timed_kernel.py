@@ -24,7 +24,8 @@ class Notebook:
 
     def _keep(self, message: dict[str, Any]) -> None:
         content = message["content"]
-        self.output += content.get("text") or content.get("data", {}).get("text/plain", "")
+        shown = content.get("data", {}).get("text/plain")
+        self.output += f"{shown}\n" if shown else content.get("text", "")
 
     def run(self, *cells: str) -> float:
         """Seconds until the last cell has its reply and its output, which is left in `output`."""
