@@ -38,7 +38,7 @@ static const Token *copy_member(Rewriter *rewriter, Tokens rest, const Token *cl
 }
 
 void rewriter_copy_type(Rewriter *rewriter, Tokens tokens, const Specifiers *specifiers) {
-    if (specifiers->class_body && !token_is(specifiers->class_key, "enum")) {
+    if (specifiers_define_class(specifiers)) {
         tokens_append(&rewriter->out, (Tokens){tokens.begin, specifiers->class_body + 1});
         Tokens members = token_inside(specifiers->class_body);
         bool has_private =

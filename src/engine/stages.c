@@ -13,9 +13,7 @@ static void add_words(Reach *reach, Tokens code) {
 static void add_initializers(Reach *reach, const Item *item) {
     if (item->kind == ITEM_GLOBAL || (item->kind == ITEM_CONSTANT && !item->is_top_level))
         add_words(reach, item->tokens);
-    if (item->kind != ITEM_TYPE || !item->specifiers.class_body ||
-        token_is(item->specifiers.class_key, "enum"))
-        return;
+    if (item->kind != ITEM_TYPE || !specifiers_define_class(&item->specifiers)) return;
     for (Tokens rest = token_inside(item->specifiers.class_body); rest.begin < rest.end;) {
         ClassMember member = class_member_parse(rest);
         unsigned specifies = member.specifiers.specifies;

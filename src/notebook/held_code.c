@@ -63,8 +63,7 @@ static uint64_t take_class(Walk *walk, const Item *item) {
 }
 
 static bool is_class(const Item *item) {
-    return item->kind == ITEM_TYPE && item->specifiers.class_body &&
-           !token_is(item->specifiers.class_key, "enum");
+    return item->kind == ITEM_TYPE && specifiers_define_class(&item->specifiers);
 }
 
 // 0 if nothing of it is needed.

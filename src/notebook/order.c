@@ -110,9 +110,7 @@ static void connect(Graph *graph) {
         add_needs(graph, node, str_from(DIRECTIVE_ITEMS), &node->needs);
         if (item->is_nameless && token_is(item->tokens.begin, "using"))
             add_used_operators(graph, node);
-        bool has_members =
-            item->specifiers.class_body && !token_is(item->specifiers.class_key, "enum");
-        if (item->declarator.body || has_members)
+        if (item->declarator.body || specifiers_define_class(&item->specifiers))
             add_needs(graph, node, str_from(NAMELESS_ITEMS), &node->needs);
     }
 }

@@ -44,6 +44,11 @@ typedef struct {
     const Token *class_key, *class_name, *class_body;
 } Specifiers;
 
+// Whether they define a struct, a class or a union.
+static inline bool specifiers_define_class(const Specifiers *specifiers) {
+    return specifiers->class_body && !token_is(specifiers->class_key, "enum");
+}
+
 typedef struct {
     Tokens tokens; // with the initialiser or the body, without the , or ;
     // From its first qualifier to its template arguments; empty, where one would go, if unnamed.
