@@ -6,6 +6,7 @@
 
 #include "emit/lambdas.h"
 #include "emit/tokens.h"
+#include "notebook/captures.h"
 #include "notebook/reach.h"
 #include "notebook/unnamed.h"
 
@@ -330,10 +331,16 @@ static bool add_macros_of_lambda(HeldCode *held, const Notebook *notebook, Token
 
 static bool add_functions(HeldCode *held, const Notebook *notebook, Tokens code) {
     bool has_added = false;
-    const Token *lambda_ends = code.begin;
+    const Token *lambda_ends = code.begin, *captures_end = code.begin;
     for (const Token *at = code.begin; at < code.end; at++) {
-        if (at >= lambda_ends && (lambda_ends = lambda_skip(at, code.end)) > at)
+        if (at >= lambda_ends && (lambda_ends = lambda_skip(at, code.end)) > at) {
             has_added |= add_macros_of_lambda(held, notebook, (Tokens){at, lambda_ends});
+            bool has_inner = tokens_find(token_inside(at), "{") != NULL;
+            captures_end = has_inner ? at : token_closer(at);
+        }
+        PlainValue plain =
+            at < captures_end ? captures_find_plain_value(notebook, at) : (PlainValue){0};
+        if (plain.type.begin) at = plain.end;
         bool is_member_address =
             at - code.begin >= 3 && token_is(at - 1, "::") && token_is(at - 3, "&");
         if (is_member_address) has_added |= add_root(held, at[-2].text, &as_type);

@@ -1,4 +1,5 @@
 notebook_sources = files(
+  'captures.c',
   'catalog.c',
   'cell.c',
   'cut.c',

@@ -6,6 +6,7 @@
 #include "emit/lambdas.h"
 #include "emit/tokens.h"
 #include "emit/variables.h"
+#include "notebook/captures.h"
 #include "notebook/destructors.h"
 #include "notebook/holders.h"
 #include "notebook/lifetimes.h"
@@ -65,26 +66,31 @@ void variable_release(NotebookVariable *variable) {
 }
 
 // The values in `[t = get()]` decide what the lambda holds.
-static void write_captures(Buf *out, const Item *declaration) {
+static void write_captures(Buf *out, const Notebook *notebook, const Item *declaration) {
     const Token *end = declaration->declarator.tokens.end;
     for (const Token *at = declaration->declarator.initializer; at && at < end; at++) {
         if (lambda_skip(at, end) == at) continue;
         const Token *first = tokens_find(token_inside(at), "=");
-        for (const Token *word = first; word && word < token_closer(at); word++)
-            buf_printf(out, " %.*s", STR_ARG(word->text));
+        for (const Token *word = first; word && word < token_closer(at);) {
+            PlainValue plain = captures_find_plain_value(notebook, word);
+            buf_putc(out, ' ');
+            tokens_spell(out, plain.type.begin ? plain.type : (Tokens){word, word + 1});
+            word = plain.type.begin ? plain.end : word + 1;
+        }
     }
 }
 
 // Text that names the types which the variable is made of, as declared and as the compiler saw
 // them.
-static void write_types(Buf *out, const NotebookVariable *variable, const Item *declaration) {
+static void write_types(Buf *out, const Notebook *notebook, const NotebookVariable *variable,
+                        const Item *declaration) {
     const Declarator *declarator = &declaration->declarator;
     buf_add(out, variable->type);
     const Token *end = declarator->initializer ? declarator->initializer : declarator->tokens.end;
     for (const Token *at = declaration->tokens.begin; at < end; at++)
         if (at < declarator->full_name.begin || at >= declarator->full_name.end)
             buf_printf(out, " %.*s", STR_ARG(at->text));
-    if (!variable->has_spelling) write_captures(out, declaration);
+    if (!variable->has_spelling) write_captures(out, notebook, declaration);
     VariableRefs held = {0};
     if (!variable->is_stateless) gather(&held, variable);
     vec_each (input, &held)
@@ -95,7 +101,7 @@ static void write_types(Buf *out, const NotebookVariable *variable, const Item *
 static bool keeps_shape(const Notebook *notebook, const NotebookVariable *variable,
                         const Item *declaration) {
     Buf types = {0};
-    write_types(&types, variable, declaration);
+    write_types(&types, notebook, variable, declaration);
     bool holds = shape_holds(&variable->shape, notebook, buf_str(&types));
     buf_free(&types);
     return holds;
@@ -209,7 +215,7 @@ static void record(Notebook *notebook, const Cell *cell, const Routine *routine,
         if (map_get(&routine->globals, (*input)->name))
             map_put(&variable->globals, (*input)->name, *input);
     Buf types = {0};
-    write_types(&types, variable, declaration);
+    write_types(&types, notebook, variable, declaration);
     variable->shape = shape_take(notebook, buf_str(&types));
     // Only its value tells what a `void *` leads to.
     if (str_is(variable->type, "void*")) tokens_spell(&types, declaration->declarator.tokens);
@@ -293,7 +299,7 @@ void variable_explain_drop(Buf *out, const Notebook *notebook, const NotebookVar
 
 static void complete_shape(const Notebook *notebook, NotebookVariable *variable) {
     Buf types = {0};
-    write_types(&types, variable, variable_declaration(notebook, variable));
+    write_types(&types, notebook, variable, variable_declaration(notebook, variable));
     shape_complete(&variable->shape, &variable->held, notebook, buf_str(&types));
     buf_free(&types);
 }
