@@ -34,6 +34,11 @@ struct Point { int x; std::string name; };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Point, x, name)
 nlohmann::json saved = Point{1, "a"};""")
     assert fresh_kernel.ok('saved["x"] = 5;\nsaved.get<Point>().x').value == "5"
+    hook = "void to_json(nlohmann::json &j, const float2 &p) { j = p.%s; }"
+    fresh_kernel.ok(hook % "x", cell_id="hook")
+    fresh_kernel.ok("float through_json() { return nlohmann::json(float2{1, 2}); }")
+    fresh_kernel.ok(hook % "y", cell_id="hook")
+    assert fresh_kernel.ok("(int)through_json()").value == "2"
 
 
 @needs("doctest")

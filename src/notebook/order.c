@@ -25,6 +25,7 @@ typedef struct {
     Node *nodes;
     size_t count;
     Map by_name; // of Nodes
+    Nodes edited_hooks;
     Arena arena;
     Unit *unit;
 } Graph;
@@ -247,18 +248,16 @@ static void add_parameter_types(const Graph *graph, Node *rival) {
     vec_free(&words);
 }
 
-// Range-based for and structured bindings call these without naming them.
+// Range-based for, structured bindings and libraries call functions that the code does not name. So
+// one that is edited must stay above the code that it stood above.
 static void add_hook_needs(const Graph *graph, Node *node) {
     const Item *item = node->item;
-    if (!item->age || !tokens_find(item->tokens, "for auto")) return;
-    for (Str rest = str_from("begin end get"); rest.len;) {
-        const Nodes *hooks = map_get(&graph->by_name, str_cut(&rest, ' '));
-        for (size_t i = 0; hooks && i < hooks->len; i++) {
-            const Item *hook = hooks->items[i]->item;
-            if (hook->kind == ITEM_FUNCTION && item->kind == ITEM_FUNCTION &&
-                hook->age > item->age && item_first_age(hook) < item->age)
-                vec_push(&node->needs, hooks->items[i]);
-        }
+    if (!item->age) return;
+    vec_each (each, &graph->edited_hooks) {
+        const Item *hook = (*each)->item;
+        if (hook->age > item->age && item_first_age(hook) < item->age &&
+            !tokens_have(hook->tokens, item->name))
+            vec_push(&node->needs, *each);
     }
 }
 
@@ -476,6 +475,11 @@ static bool is_rival(const Reach *reach, const Unit *unit, const Item *item) {
     return competes;
 }
 
+static bool is_edited_hook(const Reach *reach, const Item *item) {
+    return item->kind == ITEM_FUNCTION && item->replaces_since && !item->is_member &&
+           (map_get(&reach->hooks, item->name) || str_among(item->name, REACH_HOOKS));
+}
+
 void reach_order(const Reach *reach, Unit *unit) {
     Graph graph = {.nodes = alloc_zeroed(reach->items.len * sizeof(Node)), .unit = unit};
     vec_each (item, &reach->items) {
@@ -485,6 +489,8 @@ void reach_order(const Reach *reach, Unit *unit) {
             graph.nodes[graph.count++] = (Node){.item = *item, .is_rival = !has_code};
     }
     qsort(graph.nodes, graph.count, sizeof(Node), oldest_first);
+    for (Node *node = graph.nodes; node < graph.nodes + graph.count; node++)
+        if (is_edited_hook(reach, node->item)) vec_push(&graph.edited_hooks, node);
     connect(&graph);
     drop_impossible_hiding(&graph);
     chain_statics(&graph);
@@ -499,6 +505,7 @@ void reach_order(const Reach *reach, Unit *unit) {
         if (list) vec_free(list);
     }
     map_free(&graph.by_name);
+    vec_free(&graph.edited_hooks);
     arena_free(&graph.arena);
     free(graph.nodes);
 }

@@ -129,8 +129,11 @@ static void add_hook(Reach *reach, Str name) {
         bool is_plain_function = item->kind == ITEM_FUNCTION && !item_is_kernel(item);
         if (!is_plain_function) continue;
         UnnamedFit fit = fit_of(reach, item);
-        if (fit >= FOR_SOME_TYPES_MET || (fit == FOR_ANY_TYPES && is_for_library_type(reach, item)))
+        if (fit >= FOR_SOME_TYPES_MET ||
+            (fit == FOR_ANY_TYPES && is_for_library_type(reach, item))) {
             reach_add_item(reach, item);
+            map_put(&reach->hooks, item->name, item);
+        }
     }
 }
 
@@ -237,5 +240,6 @@ void reach_free(Reach *reach) {
     vec_free(&reach->items);
     map_free(&reach->seen);
     map_free(&reach->words);
+    map_free(&reach->hooks);
     arena_free(&reach->arena);
 }

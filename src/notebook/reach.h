@@ -24,6 +24,7 @@ struct Reach {
     Items items;
     size_t followed; // of `items`
     Map seen, words;
+    Map hooks; // the names of the functions that may be called without being named
     Arena arena;
 };
 
