@@ -65,7 +65,7 @@ static void run_cell(Notebook *notebook, const Workload *workload, unsigned numb
     JobCells cells;
     Plan plan;
 
-    edit_begin(notebook, &settings.queries, execution.cell_id);
+    edit_begin(notebook, &settings.queries, execution.cell_id, source->text);
     notebook_refresh(notebook, &settings.queries);
     if (!job_cells_read(&cells, &(Job){.code = span_whole(source)}, notebook, str_from(""),
                         &settings, &execution))

@@ -390,7 +390,7 @@ static void withdraw_options(Engine *engine, const Execution *execution, Str tex
 void engine_begin_cell(Engine *engine, Execution *execution, Str text) {
     withdraw_options(engine, execution, text);
     BuildSettings settings = engine_settings(engine, &engine->options, execution->frontend);
-    edit_begin(&engine->notebook, &settings.queries, execution->cell_id);
+    edit_begin(&engine->notebook, &settings.queries, execution->cell_id, text);
 }
 
 void engine_end_cell(Engine *engine, Execution *execution) {

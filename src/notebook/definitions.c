@@ -235,19 +235,28 @@ static bool defines_key(const Items *items, Str key, unsigned age) {
     return false;
 }
 
+static bool has_word(Str text, Str word) {
+    Arena arena = {0};
+    bool has = tokens_have(tokens_from_text(text, &arena), word);
+    arena_free(&arena);
+    return has;
+}
+
 // What follows a magic line has not been read yet.
 static bool may_still_hold(const Cell *cell, Side side, const Item *function) {
     vec_each (item, &cell->sides[side]->items)
         if (!(*item)->is_forward && str_equal((*item)->key, function->key)) return true;
     Str text = cell->span.source->text;
-    for (Str rest = str_slice(text, cell->span.end, text.len); rest.len;) {
-        Str word = str_slice(rest, 0, 0);
-        while (word.len < rest.len && is_name_byte(rest.data[word.len]))
-            word.len++;
-        if (str_equal(word, function->name)) return true;
-        rest = str_slice(rest, word.len + 1, rest.len);
-    }
-    return false;
+    return has_word(str_slice(text, cell->span.end, text.len), function->name);
+}
+
+const Item *definitions_find_left_out(const Definitions *table, const Cells *cells, Str id,
+                                      Str text) {
+    vec_each (cover, &table->replacements)
+        if (str_equal(cover->by->editor_id, id) && covers_function(cover, cells) &&
+            definitions_hold(table, cover->by) && !has_word(text, cover->by->name))
+            return cover->by;
+    return NULL;
 }
 
 const Item *definitions_find_uncovering(const Definitions *table, const Cells *cells,

@@ -34,6 +34,9 @@ bool definitions_hold(const Definitions *table, const Item *item);
 // another cell. That one should be in force again. NULL if there is none.
 const Item *definitions_find_uncovering(const Definitions *table, const Cells *cells,
                                         const Cell *cell, Side side);
+// The same for a cell whose new `text` has left no code, as when it is commented out.
+const Item *definitions_find_left_out(const Definitions *table, const Cells *cells, Str id,
+                                      Str text);
 
 // Makes replacements final unless an edit could undo them. Marks the cells that have a definition
 // in force, or one that could come back.

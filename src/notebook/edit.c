@@ -109,9 +109,9 @@ static void bring_up_to_date(Notebook *notebook, const CompilerQueries *compiler
     tables_refresh(notebook, compilers);
 }
 
-void edit_begin(Notebook *notebook, const CompilerQueries *compilers, Str id) {
+void edit_begin(Notebook *notebook, const CompilerQueries *compilers, Str id, Str text) {
     Edit *edit = &notebook->edit;
-    *edit = (Edit){.run = notebook->next_age + 1};
+    *edit = (Edit){.run = notebook->next_age + 1, .id = id, .text = text};
     edit->is_rerun = id.len && map_get(&notebook->ids, id);
     if (!edit->is_rerun) return;
     vec_each (each, &notebook->cells) {
@@ -204,6 +204,16 @@ static void withdraw(Notebook *notebook, Cell *cell) {
                 known->macros = str_from("");
 }
 
+static void uncover_left_out(Notebook *notebook) {
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        for (const Item *cover;
+             (cover = definitions_find_left_out(&notebook->definitions[side], &notebook->cells,
+                                                notebook->edit.id, notebook->edit.text));) {
+            cell_remove_item(cells_find(&notebook->cells, cover->age), cover);
+            tables_rebuild_definitions(notebook);
+        }
+}
+
 void edit_end(Notebook *notebook, const CompilerQueries *compilers, bool is_whole, Buf *notes) {
     Edit edit = notebook->edit;
     if (!edit.is_rerun) {
@@ -234,6 +244,7 @@ void edit_end(Notebook *notebook, const CompilerQueries *compilers, bool is_whol
         buf_printf(notes, "note: as the cell stopped early, this stays from its last run: %s\n",
                    lost.text.data);
     note_list_free(&lost);
+    if (is_whole && !edit.has_lasted) uncover_left_out(notebook);
     notebook->edit = (Edit){0};
     if (!edit.is_pending) return;
     if (any_restored) bring_up_to_date(notebook, compilers);

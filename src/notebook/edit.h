@@ -9,7 +9,7 @@
 #include "notebook/notebook.h"
 
 // `id` is the editor's, and may be empty. `compilers` is asked only if an older cell has that id.
-void edit_begin(Notebook *notebook, const CompilerQueries *compilers, Str id);
+void edit_begin(Notebook *notebook, const CompilerQueries *compilers, Str id, Str text);
 // `is_whole` says that all of the cell's code was compiled. Appends a note on what was held before
 // and is not defined again.
 void edit_end(Notebook *notebook, const CompilerQueries *compilers, bool is_whole, Buf *notes);

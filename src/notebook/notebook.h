@@ -71,6 +71,7 @@ typedef struct NotebookVariable {
 typedef struct {
     unsigned run, first_run,
         place;       // for the cells that it adds; 0 when they are to take their own age
+    Str id, text;    // the editor's, borrowed
     bool is_rerun;   // an older cell has its id
     bool is_pending; // it has suspended something
     bool has_lasted; // some of its code has stayed
