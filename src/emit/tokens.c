@@ -36,7 +36,8 @@ bool token_is_copy_of(const Token *a, const Token *b) {
 }
 
 bool token_is_unqualified(const Token *token) {
-    return token->kind == TOKEN_WORD && !token_among(token - 1, ". -> ::");
+    bool is_suffix = token[-1].kind == TOKEN_LITERAL && !token->spaced; // as in "text"s
+    return token->kind == TOKEN_WORD && !is_suffix && !token_among(token - 1, ". -> ::");
 }
 
 bool token_is_global_name(const Token *token) {

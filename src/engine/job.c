@@ -248,24 +248,24 @@ static void run_built(Run *run) {
     if (run->ending.is_fatal) replace_worker(run);
 }
 
+static void refuse_stages(Failure *failure, const Item *cause) {
+    token_fail(failure, cause->tokens.begin,
+               "'%.*s' %s, which cannot be done under this magic; declare that variable in an "
+               "earlier cell",
+               STR_ARG(cause->declarator.name ? cause->declarator.name->text : cause->name),
+               cause->kind == ITEM_VARIABLE
+                   ? "replaces a variable that a lambda of the same cell uses"
+                   : "is initialised from a variable of the same cell");
+}
+
 static void run_in_stages(Run *run, const Item *second) {
     Failure *failure = run->execution->failure;
-    if (run->job->measure.instrument != INSTRUMENT_NONE || !run->cells.lasting) {
-        token_fail(failure, second->tokens.begin,
-                   "'%.*s' %s, which cannot be done under this magic; declare that variable in an "
-                   "earlier cell",
-                   STR_ARG(second->name),
-                   second->kind == ITEM_VARIABLE
-                       ? "replaces a variable that a lambda of the same cell uses"
-                       : "is initialised from a variable of the same cell");
-        return;
-    }
     for (const Item *first = NULL, *next = second; !failure->kind;) {
         stages_select(&run->cells, first, next);
         if (compile(run, &run->engine->loaded)) run_built(run);
         if (!(first = next)) return;
         stages_select(&run->cells, first, NULL);
-        next = stages_find_next(&run->cells);
+        next = stages_find_next(&run->cells).first;
     }
 }
 
@@ -288,9 +288,11 @@ static void run_in_notebook(Run *run) {
     if (run->built.plans[SIDE_HOST].unit.run.steps.len)
         archive_set_note(&linked->archives_in_worker, &linked->archives, &run->cells.notes);
     tell(run, &run->cells.notes);
-    const Item *second_stage = stages_find_next(&run->cells);
-    if (second_stage)
-        run_in_stages(run, second_stage);
+    NextStage second = stages_find_next(&run->cells);
+    if (second.first && run->job->measure.instrument == INSTRUMENT_NONE && run->cells.lasting)
+        run_in_stages(run, second.first);
+    else if (second.cause)
+        refuse_stages(run->execution->failure, second.cause);
     else
         run_built(run);
 }

@@ -14,6 +14,7 @@
 #include "emit/names.h"
 #include "emit/tokens.h"
 #include "engine/functions.h"
+#include "engine/stages.h"
 #include "engine/static_symbols.h"
 
 typedef struct StaticRecord {
@@ -220,9 +221,10 @@ static void add_link(const ObjectFile *object, StaticLink link, Arena *arena, Ru
     list_push(arena, &request->statics, link);
 }
 
-static void link_with_guard(const ObjectFile *object, StaticLink link, Arena *arena,
+static void link_with_guard(const ObjectFile *object, StaticLink link, bool waits, Arena *arena,
                             RunRequest *request) {
     add_link(object, link, arena, request);
+    link.holds_back = waits;
     link.symbol = static_guard(arena, link.symbol);
     if (link.library_symbol.len) link.library_symbol = static_guard(arena, link.library_symbol);
     link.key = arena_printf(arena, "guard %s", link.key.data);
@@ -266,7 +268,7 @@ static bool link_internal_data(const LoadedStatics *loaded, const Plan *plan,
         }
         link_with_guard(object,
                         (StaticLink){symbol->name, found.key, is_fresh, .follows_libraries = true},
-                        arena, request);
+                        false, arena, request);
     }
     return has_any;
 }
@@ -281,8 +283,8 @@ static void link_own_internal_data(const LoadedStatics *loaded, const Plan *plan
             !static_identify(plan, symbol->name, arena, &found) || !found.owner)
             continue;
         bool is_fresh = is_new(loaded, plan, &found, symbol, changes);
-        link_with_guard(object, (StaticLink){symbol->name, found.key, .is_new = is_fresh}, arena,
-                        request);
+        link_with_guard(object, (StaticLink){symbol->name, found.key, .is_new = is_fresh},
+                        stages_defer(plan->job, found.owner), arena, request);
     }
 }
 
@@ -321,7 +323,7 @@ void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFil
                            .replaces_library = outdates_library(loaded, plan, &found, symbol)};
         link.is_new = is_new(loaded, plan, &found, symbol, changes);
         has_library_data |= !found.owner && !symbol->is_read_only;
-        link_with_guard(object, link, arena, request);
+        link_with_guard(object, link, stages_defer(plan->job, found.owner), arena, request);
     }
     link_own_internal_data(loaded, plan, object, arena, request, changes);
     if (with_libraries)

@@ -69,6 +69,7 @@ static void code_static(Codec *codec, StaticLink *link) {
     codec_str(codec, &link->symbol);
     codec_str(codec, &link->key);
     codec_bool(codec, &link->is_new);
+    codec_bool(codec, &link->holds_back);
     codec_bool(codec, &link->follows_libraries);
     codec_str(codec, &link->library_symbol);
     codec_bool(codec, &link->replaces_library);

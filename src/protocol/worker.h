@@ -81,8 +81,9 @@ typedef struct {
 // A host object with static or thread storage, or the guard of its initialisation.
 typedef struct {
     Str symbol;
-    Str key;     // the same in every object that has it
-    bool is_new; // it takes the place of any that the worker has
+    Str key;         // the same in every object that has it
+    bool is_new;     // it takes the place of any that the worker has
+    bool holds_back; // it is a guard, and the initialiser is left for a later object to run
     // A library's initialiser has no guard, so it runs on the object's own copy before the link.
     bool follows_libraries;
     Str library_symbol;    // by which a compiled library may have it too; or empty

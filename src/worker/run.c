@@ -176,7 +176,9 @@ static Subject find_subject(Run *run) {
 
 static Subject initialize(Run *run) {
     if (run->request->python.task.len) return bridge_begin_job(&run->request->python);
+    statics_hold_back(run->request, true);
     loaded_initialize(&run->object, run->request->initializer_bytes);
+    statics_hold_back(run->request, false);
     // Only now has an object from nvcc registered its module.
     handover_fill_symbols(run->request);
     symbols_exchange_copies(false);

@@ -91,6 +91,16 @@ void statics_share(const RunRequest *request, const Loaded *object, bool follows
             link_internal(link, object);
 }
 
+void statics_hold_back(const RunRequest *request, bool holds) {
+    enum { HELD = 2 }; // code tests the first byte for 0, and sets it to 1
+    vec_each (link, &request->statics) {
+        DataPlace place = link->holds_back ? statics_place(link) : (DataPlace){0};
+        if (!place.address || place.module) continue;
+        uint8_t *guard = (uint8_t *)place.address;
+        *guard = holds ? *guard | HELD : *guard & ~HELD;
+    }
+}
+
 void statics_end_point(void) {
     for (; replaced.len; replaced.len--)
         *vec_last(&replaced).shared = vec_last(&replaced).before;

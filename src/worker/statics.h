@@ -15,5 +15,8 @@ void statics_share(const RunRequest *request, const Loaded *object, bool follows
 void statics_offer(const StaticLink *link, DataPlace copy);
 // Zeroed if no object has defined it.
 DataPlace statics_place(const StaticLink *link);
+// Around the object's initialisers: makes the guards that hold theirs back look set, or undoes
+// that.
+void statics_hold_back(const RunRequest *request, bool holds);
 // Brings back those that a sweep's point has replaced.
 void statics_end_point(void);
