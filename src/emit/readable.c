@@ -129,8 +129,13 @@ static void write_macros(Writer *writer, const MacroMeanings *needs) {
     vec_each (need, needs) {
         const MacroMeaning *now = map_get(&writer->macros, need->name);
         if ((now ? now->hash : 0) == need->hash) continue;
-        if (now && now->hash) buf_printf(&lines, "#undef %.*s\n", STR_ARG(need->name));
-        if (need->hash) buf_printf(&lines, "#define %.*s\n", STR_ARG(need->definition));
+        const char *name = arena_str(writer->arena, need->name).data;
+        if (now && now->sets_aside) buf_printf(&lines, "#pragma pop_macro(\"%s\")\n", name);
+        if (need->sets_aside) buf_printf(&lines, "#pragma push_macro(\"%s\")\n", name);
+        if (need->sets_aside || (now && now->hash && (need->hash || !now->sets_aside)))
+            buf_printf(&lines, "#undef %s\n", name);
+        if (need->hash && !need->sets_aside)
+            buf_printf(&lines, "#define %.*s\n", STR_ARG(need->definition));
         map_put(&writer->macros, need->name, need);
     }
     if (lines.len) vec_push(&writer->blocks, arena_str(writer->arena, buf_str(&lines)));

@@ -7,8 +7,9 @@
 // What a name is to the preprocessor.
 typedef struct {
     Str name;
-    Str definition; // what follows #define, as it was written
-    uint64_t hash;  // 0 if it is no macro
+    Str definition;  // what follows #define, as it was written
+    uint64_t hash;   // 0 if it is no macro
+    bool sets_aside; // a system header's macro, which other code may still need
 } MacroMeaning;
 
 typedef List(MacroMeaning) MacroMeanings;

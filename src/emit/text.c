@@ -27,7 +27,30 @@ static void move_to(Text *text, const Token *token) {
     text->line = line;
 }
 
+void text_undefine(Text *text, Str name) {
+    if (map_get(&text->undefined, name)) return;
+    text_add_lines(text, "#pragma push_macro(\"%1$.*2$s\")\n#undef %1$.*2$s", name.data,
+                   (int)name.len);
+    map_put(&text->undefined, name, text);
+}
+
+static void restore_macro(Text *text, Str name) {
+    if (!map_get(&text->undefined, name)) return;
+    text_add_lines(text, "#pragma pop_macro(\"%.*s\")", STR_ARG(name));
+    map_put(&text->undefined, name, NULL);
+}
+
+void text_restore_macros(Text *text) {
+    for (size_t i = 0; i < text->undefined.cap; i++)
+        if (text->undefined.slots[i].value) restore_macro(text, text->undefined.slots[i].key);
+    map_free(&text->undefined);
+}
+
 static void add_token(Text *text, const Token *token) {
+    if (token->is_undefined && token->kind == TOKEN_WORD)
+        text_undefine(text, token->text);
+    else if (text->undefined.used && token->kind == TOKEN_WORD)
+        restore_macro(text, token->text);
     bool is_directive = token->kind == TOKEN_PRAGMA || token->kind == TOKEN_INCLUDE;
     if (is_directive) text->source = NULL; // it needs a line of its own
     if (token->source) move_to(text, token);

@@ -16,6 +16,7 @@ void unit_free(Unit *unit) {
     map_free(&unit->parts);
     vec_free(&unit->includes);
     vec_free(&unit->namespaces);
+    vec_free(&unit->undefined);
     map_free(&unit->own_names);
     map_free(&unit->folded);
     vec_free(&unit->variables);
@@ -118,6 +119,12 @@ static Tokens as_used(const Unit *unit, Tokens tokens) {
     return tokens_freeze(&out, unit->arena);
 }
 
+// Generated code names the user's variables in text, which does not say that they are no macros.
+static void write_undefined(const Unit *unit, Text *text) {
+    vec_each (name, &unit->undefined)
+        text_undefine(text, *name);
+}
+
 static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry, bool is_strict) {
     Item *item = entry->item;
     Tokens tokens = entry->kind == ENTRY_PROTOTYPE   ? form_prototype(item, unit->form)
@@ -145,6 +152,7 @@ static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry, bo
     while (depth--)
         text_printf(text, "}");
     if (item->pack) text_add_lines(text, "#pragma pack(pop)");
+    write_undefined(unit, text);
 }
 
 Str unit_empty_namespace(const Scope *scope, Arena *arena) {
@@ -155,6 +163,7 @@ Str unit_empty_namespace(const Scope *scope, Arena *arena) {
 }
 
 void unit_write_code(const Unit *unit, Text *text) {
+    write_undefined(unit, text);
     text_add_lines(text, "#line 1 \"generated\"");
     vec_each (name, &unit->namespaces)
         text_printf(text, "%s", name->data);
@@ -164,5 +173,6 @@ void unit_write_code(const Unit *unit, Text *text) {
     vec_each (entry, &unit->entries)
         write_entry(unit, text, entry, is_strict);
     routines_write(unit, text);
+    text_restore_macros(text);
     text_add_lines(text, "%s", "");
 }

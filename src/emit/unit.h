@@ -73,6 +73,7 @@ typedef struct {
     Map words;              // every word that the code uses
     Includes includes;
     Strs namespaces; // empty definitions of the user's, for using-directives to name
+    Strs undefined;  // its words that were a system header's macros until an #undef
     Map folded;      // by a constant's key, a literal for its value (engine/folding.h)
     Map own_names;   // of OwnName: those that hide a header's (emit/own_names.h)
     const Map *named_by_libraries; // may be NULL

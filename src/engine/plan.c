@@ -214,12 +214,22 @@ static void declare_namespaces(Plan *plan, const Notebook *notebook) {
     }
 }
 
+static void find_undefined(Plan *plan) {
+    const MacroTable *macros = &plan->job->notebook->macros[plan->reach.side];
+    vec_each (name, &macros->undefined) {
+        const Macro *macro = macros_latest(macros, *name, NULL);
+        if (macro && macro->is_undefinition && map_get(&plan->reach.words, *name))
+            vec_push(&plan->unit.undefined, *name);
+    }
+}
+
 void plan_finish(Plan *plan) {
     Unit *unit = &plan->unit;
     const Notebook *notebook = plan->job->notebook;
     reach_close(&plan->reach);
     reach_order(&plan->reach, unit);
     unit->words = plan->reach.words;
+    find_undefined(plan);
     unit->includes = notebook_includes(notebook, plan->reach.side);
     for (const Notebook *source = notebook; source; source = source->imports)
         declare_namespaces(plan, source);

@@ -69,7 +69,7 @@ static void remember(Notebook *notebook, const Cell *cell, Withdrawn new) {
 static void remember_names(Notebook *notebook, const Cell *cell) {
     const Expansion *expansion = cell->sides[SIDE_HOST];
     vec_each (change, &expansion->text.changes)
-        if (change->macro)
+        if (change->macro && !change->macro->is_undefinition)
             remember(notebook, cell,
                      (Withdrawn){.kind = WAS_MACRO,
                                  .name = str_copy(change->name),
@@ -145,7 +145,8 @@ static void list_macro(NoteList *lost, const Notebook *notebook, const Cell *cel
     if (file && file != cell->span.source)
         thing = arena_printf(&lost->arena, "the macros of %s", basename(file->name));
     else
-        thing = arena_printf(&lost->arena, "#%s %.*s", change->macro ? "define" : "undef",
+        thing = arena_printf(&lost->arena, "#%s %.*s",
+                             change->macro && !change->macro->is_undefinition ? "define" : "undef",
                              STR_ARG(name));
     if (older && (!file || file == cell->span.source))
         thing = arena_printf(&lost->arena, "%s (the definition in %s applies)", thing.data,

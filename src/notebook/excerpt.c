@@ -82,7 +82,9 @@ static const Macro *add_need(Excerpt *excerpt, Str name, MacroUse use) {
     // A cell holds only a copy of a macro that outranks its own.
     if (macro && latest && macro->hash == latest->hash) macro = latest;
     MacroMeaning need = {.name = name};
-    if (macro) need = (MacroMeaning){name, definition_of(macro, excerpt->arena), macro->hash};
+    if (macro)
+        need = (MacroMeaning){name, definition_of(macro, excerpt->arena), macro->hash,
+                              macro->is_undefinition};
     list_push(excerpt->arena, &excerpt->passage->needs, need);
     return macro;
 }

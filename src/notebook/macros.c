@@ -34,6 +34,7 @@ static void change(MacroTable *table, Cell *cell, MacroChange change, bool is_sh
         table->has_ended |= entry.ender != NULL;
     }
     entry.below = old;
+    if (change.macro && change.macro->is_undefinition) vec_push(&table->undefined, change.name);
     if (cell->kind == CELL_FORCED) entry.first_age = 0;
     map_put(&table->entries, change.name, arena_copy(&table->arena, &entry, sizeof entry));
 }
@@ -63,6 +64,7 @@ void macros_free(MacroTable *table) {
         if (readers) vec_free(readers);
     }
     map_free(&table->once);
+    vec_free(&table->undefined);
     map_free(&table->entries);
     arena_free(&table->arena);
 }
@@ -256,7 +258,7 @@ void macros_note_ended(Buf *notes, const MacroTable *table, const Cells *cells, 
     vec_each (change, &cell->sides[side]->text.changes) {
         const MacroEntry *entry = map_get(&table->entries, change->name);
         if (!entry || entry->ender != cell || entry->macro->takes_arguments ||
-            str_is(change->name, "assert"))
+            entry->macro->is_undefinition || str_is(change->name, "assert"))
             continue;
         vec_each (older, cells) {
             if (!keeps_older(entry, *older, side, change->name)) continue;

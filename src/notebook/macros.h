@@ -10,6 +10,7 @@ typedef struct {
     Map entries;
     Map once;       // by a header's real path, the Cells that have read its #pragma once
     bool has_ended; // some macro was defined again after an #undef
+    Strs undefined; // the system headers' macros that have had an #undef
     Arena arena;
 } MacroTable;
 

@@ -75,7 +75,8 @@ static Cell *new_cell(Notebook *notebook, CellKind kind, Span span, Str id) {
         cell_declared_names(span, &cell->arena, &declared);
     vec_each (name, &declared) {
         const Macro *macro = macros_latest(&notebook->macros[SIDE_HOST], *name, NULL);
-        if (macro ? !macro->takes_arguments : edit_withdrew_macro(notebook, *name))
+        if (macro ? !macro->takes_arguments && !macro->is_undefinition
+                  : edit_withdrew_macro(notebook, *name))
             vec_push(
                 &cell->shadows,
                 macro_from_text(arena_printf(&cell->arena, "%1$s %1$s", name->data), &cell->arena));
@@ -104,7 +105,7 @@ static bool was_defined_by_same_cell(const Notebook *notebook, const Cell *cell,
 static void find_supplanting_macros(const Notebook *notebook, Cell *cell) {
     vec_each (change, &cell->sides[SIDE_HOST]->text.changes) {
         const Macro *macro = change->macro;
-        if (!macro || cell->first_run == cell->run) continue;
+        if (!macro || macro->is_undefinition || cell->first_run == cell->run) continue;
         bool is_number = macro->body.begin + 1 == macro->body.end &&
                          names_older_value(notebook, cell, macro->name);
         if (macro->takes_arguments ||
@@ -120,8 +121,8 @@ static void alias_new_macros(Notebook *notebook, const CompilerQueries *compiler
     Buf text = {0};
     vec_each (change, &cell->sides[SIDE_HOST]->text.changes) {
         const Macro *macro = change->macro;
-        if (!macro || macro->takes_arguments || macro->body.begin == macro->body.end ||
-            !names_older_value(notebook, cell, macro->name))
+        if (!macro || macro->is_undefinition || macro->takes_arguments ||
+            macro->body.begin == macro->body.end || !names_older_value(notebook, cell, macro->name))
             continue;
         emit_constant_from_macro(&text, macro);
     }

@@ -7,6 +7,9 @@ typedef struct {
     Str name;
     bool takes_arguments, variadic;
     bool is_default; // defined under an #ifndef of its own name
+    // It is `#define X X`, and stands for the #undef of a system header's macro. Tests do not see
+    // it.
+    bool is_undefinition;
     Tokens parameters, body;
     uint64_t hash; // of the definition's text; never 0
 } Macro;

@@ -127,8 +127,7 @@ static bool is_compilers_test(Preprocessor *pp, const Token *name) {
             pp->outside->run_test(pp->outside->context, name->text, str_from("")));
 }
 
-static const Macro *find_macro(void *context, const Token *word, bool system) {
-    Preprocessor *pp = context;
+static const Macro *look_up(Preprocessor *pp, const Token *word, bool system) {
     const MacroChange *change = map_get(&pp->changes, word->text);
     if (change) return change->macro;
     if (pp->files.len && token_is(word, "__FILE__")) return vec_last(&pp->files).name;
@@ -142,6 +141,11 @@ static const Macro *find_macro(void *context, const Token *word, bool system) {
     return called && called->takes_arguments ? called : ask_system(pp, word->text, system);
 }
 
+static const Macro *find_macro(void *context, const Token *word, bool system) {
+    const Macro *macro = look_up(context, word, system);
+    return macro && macro->is_undefinition && system ? NULL : macro;
+}
+
 static bool is_defined(void *context, const Token *name) {
     return token_among(name, "__LINE__ __FILE__ __COUNTER__ __DATE__ __TIME__") ||
            find_macro(context, name, true) || is_compilers_test(context, name);
@@ -152,6 +156,22 @@ static void change_macro(Preprocessor *pp, Str name, const Macro *macro) {
     if (!old) vec_push(&pp->changed_names, name);
     MacroChange change = {name, macro, !macro || (old && old->was_undefined)};
     map_put(&pp->changes, name, arena_copy(&pp->result->arena, &change, sizeof change));
+}
+
+// The compilers read system headers above all the code, so they cannot be given the #undef.
+static void undefine(Preprocessor *pp, const Token *name) {
+    const MacroChange *own = map_get(&pp->changes, name->text);
+    bool is_systems = !(own && own->macro && !own->macro->is_undefinition) &&
+                      !str_starts(name->text, "_") && ask_system(pp, name->text, true);
+    change_macro(pp, name->text, NULL);
+    if (!is_systems) return;
+    Arena *arena = &pp->result->arena;
+    Str text = arena_printf(arena, "%1$.*2$s %1$.*2$s", name->text.data, (int)name->text.len);
+    Macro *macro = macro_from_text(text, arena);
+    macro->name = name->text;
+    macro->is_undefinition = true;
+    macro->hash = str_hash(name->text, macro->hash) | 1;
+    change_macro(pp, name->text, macro);
 }
 
 static Token take(Preprocessor *pp) {
@@ -209,6 +229,7 @@ static FoundHeader find_header(Preprocessor *pp, HeaderName name, const Token *k
 }
 
 static void write_definition(Preprocessor *pp, Buf *out, const Macro *macro) {
+    if (macro->is_undefinition) return;
     buf_printf(out, "#define %.*s", STR_ARG(macro->name));
     if (macro->takes_arguments) buf_putc(out, '(');
     for (const Token *at = macro->parameters.begin; at < macro->parameters.end; at++) {
@@ -496,8 +517,9 @@ static bool test(Preprocessor *pp, const Token *directive, Tokens line, bool *tr
     const Token *guard = find_guard(pp, directive, line, &has_value);
     if (guard && !map_get(&pp->changes, guard->text)) {
         MacroUse use = pp->files.len > 1 ? MACRO_HEADER_GUARD : MACRO_GUARD;
-        *truth = !ask_outside(pp, guard->text, use) && !is_compilers_test(pp, guard) &&
-                 !ask_system(pp, guard->text, has_value);
+        const Macro *macro = ask_outside(pp, guard->text, use);
+        *truth = macro ? macro->is_undefinition
+                       : !is_compilers_test(pp, guard) && !ask_system(pp, guard->text, has_value);
         if (*truth) pp->guarded = guard->text;
         return true;
     }
@@ -554,7 +576,7 @@ static bool obey(Preprocessor *pp, const Token *directive, Tokens line) {
     if (token_is(directive, "error"))
         return token_fail(pp->failure, directive, "#error %s", spell(pp, line).data);
     if (token_is(directive, "undef")) {
-        change_macro(pp, line.begin->text, NULL);
+        undefine(pp, line.begin);
     } else if (token_is(directive, "pragma")) {
         obey_pragma(pp, directive, line);
     } else if (token_is(directive, "warning")) {
@@ -681,6 +703,8 @@ bool preprocess(Span text, const Surroundings *surroundings, Preprocessed *resul
     open_file(&pp, text);
     TokenVec tokens = {0};
     for (Token token; (token = expander_next(pp.expander)).kind != TOKEN_END;) {
+        const Macro *named = token.painted ? look_up(&pp, &token, false) : NULL;
+        token.is_undefined = named && named->is_undefinition;
         if (token_is(&token, "_Pragma"))
             read_pragma_operator(&pp, token, &tokens);
         else

@@ -29,6 +29,7 @@ typedef struct {
     bool painted : 1;      // names a macro from inside that macro, so it never expands
     bool was_argument : 1; // passed through a macro as an expanded argument
     bool is_line : 1;      // a number that came from __LINE__
+    bool is_undefined : 1; // a plain name, although the compilers have a macro for it
 } Token;
 
 typedef Vec(Token) TokenVec;
