@@ -46,6 +46,14 @@ static Item *add_part(Plan *plan, const Cell *cell, Routine *routine) {
     return statement;
 }
 
+static bool declares_data(const Item *declaration) {
+    Tokens telling = declaration->tokens;
+    // A built-in type cannot be called, whatever its value is made from.
+    if (!declaration->specifiers.type_name && declaration->declarator.initializer)
+        telling.end = declaration->declarator.initializer;
+    return !tokens_find(telling, "auto function (");
+}
+
 // Those that the notebook has learnt to be a header's too, and still declares.
 static void find_own_names(Plan *plan, const Notebook *notebook) {
     static const OwnName data = OWN_DATA, other = OWN_OTHER;
@@ -57,7 +65,7 @@ static void find_own_names(Plan *plan, const Notebook *notebook) {
         const Item *declaration = map_get(&plan->job->declared, name);
         const NotebookVariable *variable = notebook_variable(plan->job->notebook, name);
         const Items *items = notebook_find(plan->job->notebook, SIDE_HOST, name);
-        bool is_data = declaration ? !tokens_find(declaration->tokens, "auto function (")
+        bool is_data = declaration ? declares_data(declaration)
                                    : variable && !str_contains_any(variable->type, "( lambda");
         if (declaration || variable || (items && vec_last(items)->is_lasting))
             map_put(&plan->unit.own_names, name, is_data ? &data : &other);

@@ -1,14 +1,13 @@
 // After `Shape *p = new Circle`, p holds the virtual functions of Circle, and all that they call.
 // After `std::function<int()> g = [] { return f(); }`, g holds f. Circle and f are roots, found in
-// the code that ran with the object at hand. A class counts only with the members that can be
-// reached from its virtual functions, so that an edit of another member costs no object.
+// the code that ran with the object at hand.
 #include "notebook/held_code.h"
 
 #include "emit/lambdas.h"
 #include "emit/tokens.h"
 #include "notebook/captures.h"
+#include "notebook/code_walk.h"
 #include "notebook/reach.h"
-#include "notebook/unnamed.h"
 
 #include <ctype.h>
 
@@ -19,134 +18,6 @@ typedef struct HeldPart {
     Str name;
     uint64_t id, hash; // a macro has no id, and a variable has neither
 } HeldPart;
-
-// How a word was met. Only code can call a function or a constructor.
-static const char as_type, as_code;
-
-typedef struct {
-    const Notebook *notebook;
-    Map words;
-    Items items;
-    bool has_grown, skips_statics;
-} Walk;
-
-static void meet(Walk *walk, Str word, const char *how) {
-    const char *known = map_get(&walk->words, word);
-    if (known == how || known == &as_code) return;
-    map_put(&walk->words, word, how);
-    walk->has_grown = true;
-}
-
-static uint64_t take(Walk *walk, Tokens tokens, const char *how, uint64_t hash) {
-    for (const Token *at = tokens.begin; at < tokens.end; at++) {
-        if (at->kind == TOKEN_WORD || at->kind == TOKEN_PUNCTUATOR) meet(walk, at->text, how);
-        hash = str_hash(at->text, hash);
-    }
-    return hash;
-}
-
-static bool is_called(const Walk *walk, const Token *name) {
-    if (!name || token_is(name - 1, "~") || token_is(name, "what")) return true;
-    if (token_is(name, "operator")) name++;
-    return name->kind == TOKEN_LITERAL || map_get(&walk->words, name->text) == &as_code;
-}
-
-static uint64_t take_class(Walk *walk, const Item *item) {
-    const Token *body = item->specifiers.class_body;
-    uint64_t hash = take(walk, (Tokens){item->tokens.begin, body}, &as_type, 0);
-    for (Tokens rest = token_inside(body); rest.begin < rest.end;) {
-        ClassMember member = class_member_parse(rest);
-        rest.begin = member.tokens.end;
-        // It counts through its definition, if code uses it.
-        if (!member.is_function && (member.specifiers.specifies & SPECIFIES_STATIC) &&
-            !tokens_find(member.tokens, "inline = {"))
-            continue;
-        if (!member.is_function)
-            hash = take(walk, member.tokens, &as_type, hash);
-        else if (function_is_virtual(&member.specifiers, &member.declarator) ||
-                 is_called(walk, member.declarator.name))
-            hash = take(walk, member.tokens, &as_code, hash);
-    }
-    return hash;
-}
-
-static bool is_class(const Item *item) {
-    return item->kind == ITEM_TYPE && specifiers_define_class(&item->specifiers);
-}
-
-// 0 if nothing of it is needed.
-static uint64_t take_item(Walk *walk, const Item *item) {
-    for (const Scope *scope = item->scope; scope; scope = scope->outer)
-        meet(walk, scope->name, &as_type);
-    if (item->kind == ITEM_DIRECTIVE) take(walk, item->tokens, &as_type, 0);
-    if (is_class(item)) return take_class(walk, item);
-    if (item->is_forward || item->kind == ITEM_DIRECTIVE) return 0;
-    if (item->kind == ITEM_FUNCTION && !is_called(walk, item->declarator.name)) return 0;
-    if (item->kind == ITEM_GLOBAL && item->is_member &&
-        !map_get(&walk->words, item->declarator.name->text))
-        return 0;
-    // A static that is declared again is a new object, of which old code knows nothing.
-    bool has_storage = item->kind == ITEM_GLOBAL || item->kind == ITEM_DEVICE_VARIABLE;
-    if (has_storage && walk->skips_statics) return 0;
-    return take(walk, item->tokens, item->kind == ITEM_TYPE ? &as_type : &as_code,
-                has_storage ? item->age : 0);
-}
-
-static bool has_met(const void *walk, Str word) {
-    return map_get(&((const Walk *)walk)->words, word) != NULL;
-}
-
-// A wrong yes costs the user an object, so one type in common is not enough.
-static bool may_call(const Walk *walk, const Item *operator_) {
-    UnnamedFit fit =
-        unnamed_fit(operator_, &(TypesInUse){walk->notebook, SIDE_HOST, has_met, walk, false});
-    return fit == FOR_ANY_TYPES || fit == FOR_ALL_TYPES_MET;
-}
-
-// A word does not mean what is in a namespace that the code neither names nor stands in.
-static bool is_in_sight(const Walk *walk, const Item *item) {
-    for (const Scope *scope = item->scope; scope; scope = scope->outer)
-        if (scope->name.len && !str_is(scope->name, UNNAMED_NAMESPACE) &&
-            !str_starts(scope->opening, "inline"))
-            return item->kind == ITEM_FUNCTION || item->kind == ITEM_TYPE ||
-                   map_get(&walk->words, scope->name);
-    return true;
-}
-
-static void find_items(Walk *walk) {
-    walk->items.len = 0;
-    for (size_t i = 0; i < walk->words.cap; i++) {
-        const MapSlot *word = &walk->words.slots[i];
-        const Items *items =
-            word->value ? notebook_find(walk->notebook, SIDE_HOST, word->key) : NULL;
-        for (size_t k = 0; items && k < items->len; k++)
-            if (items->items[k]->is_nameless ? may_call(walk, items->items[k])
-                                             : is_in_sight(walk, items->items[k]))
-                vec_push(&walk->items, items->items[k]);
-    }
-}
-
-static Walk walk_from_roots(const HeldCode *held, const Notebook *notebook) {
-    Walk walk = {.notebook = notebook, .skips_statics = held->skips_statics};
-    for (size_t i = 0; i < held->roots.cap; i++)
-        if (held->roots.slots[i].value)
-            meet(&walk, held->roots.slots[i].key, held->roots.slots[i].value);
-    if (!walk.has_grown) return walk;
-    meet(&walk, str_from(NAMELESS_ITEMS), &as_type);
-    meet(&walk, str_from(DIRECTIVE_ITEMS), &as_type);
-    while (walk.has_grown) {
-        walk.has_grown = false;
-        find_items(&walk);
-        vec_each (item, &walk.items)
-            take_item(&walk, *item);
-    }
-    return walk;
-}
-
-static void walk_free(Walk *walk) {
-    map_free(&walk->words);
-    vec_free(&walk->items);
-}
 
 static bool add_root(HeldCode *held, Str name, const char *how) {
     const char *known = map_get(&held->roots, name);
@@ -160,9 +31,23 @@ static uint64_t hash_of_macro(const Notebook *notebook, Str name) {
     return macro ? macro->hash : 0;
 }
 
+// It may hold both an older and a newer version.
+static void record_lambda(HeldCode *held, const Walk *walk, const NotebookVariable *variable) {
+    LambdaVersion version = lambda_version_of(walk->notebook, variable);
+    version.is_global = map_get(&walk->globals, variable->name);
+    vec_each (known, &held->lambdas)
+        if (known->hash == version.hash && known->editor == version.editor &&
+            known->is_global == version.is_global)
+            return;
+    if (!version.hash) return;
+    version.name = arena_str(&held->arena, version.name);
+    vec_push(&held->lambdas, version);
+}
+
 static void record_parts(HeldCode *held, const Notebook *notebook) {
-    Walk walk = walk_from_roots(held, notebook);
+    Walk walk = code_walk_from(notebook, &held->roots, held->skips_statics);
     held->parts.len = 0;
+    held->age = notebook->next_age;
     for (size_t i = 0; i < held->roots.cap; i++) {
         const MapSlot *root = &held->roots.slots[i];
         uint64_t hash = root->value ? hash_of_macro(notebook, root->key) : 0;
@@ -170,34 +55,50 @@ static void record_parts(HeldCode *held, const Notebook *notebook) {
     }
     for (size_t i = 0; i < walk.words.cap; i++) {
         const MapSlot *word = &walk.words.slots[i];
-        if (word->value == &as_code && notebook_variable(notebook, word->key))
-            vec_push(&held->parts, (HeldPart){arena_str(&held->arena, word->key), 0, 0});
+        const NotebookVariable *variable =
+            word->value == &as_code ? notebook_variable(notebook, word->key) : NULL;
+        if (!variable) continue;
+        vec_push(&held->parts, (HeldPart){arena_str(&held->arena, word->key), 0, 0});
+        record_lambda(held, &walk, variable);
     }
     vec_each (each, &walk.items) {
         Item *item = *each;
-        uint64_t hash = take_item(&walk, item);
+        uint64_t hash = code_walk_take(&walk, item);
         Str name = item->is_nameless ? str_from(NAMELESS_ITEMS) : item->name;
         if (hash) vec_push(&held->parts, (HeldPart){arena_str(&held->arena, name), item->id, hash});
     }
-    walk_free(&walk);
+    code_walk_free(&walk);
 }
 
-// A definition that has only joined them, such as a new overload, changes nothing that was
-// compiled.
+// A new overload changes nothing that was compiled, unless an edit has put it into an older cell.
+static bool is_edited_in_beside(const HeldCode *held, const HeldPart *part, const Item *item) {
+    if (!part->id || item->kind != ITEM_FUNCTION || item->is_member || item->is_nameless ||
+        item->is_forward || item->first_run > held->age || item->run <= held->age ||
+        !str_equal(item->name, part->name))
+        return false;
+    vec_each (known, &held->parts)
+        if (known->id == item->id) return false;
+    return true;
+}
+
 Str held_code_find_stale(const HeldCode *held, const Notebook *notebook) {
     Str stale = {0};
-    Walk walk = walk_from_roots(held, notebook);
+    Walk walk = code_walk_from(notebook, &held->roots, held->skips_statics);
     vec_each (part, &held->parts) {
         if (!stale.len && !part->hash && notebook_replaced_variable(notebook, part->name))
             stale = part->name;
         uint64_t macro = part->id ? 0 : hash_of_macro(notebook, part->name);
         if (!stale.len && macro && macro != part->hash) stale = part->name;
         vec_each (item, &walk.items)
-            if (!stale.len && (*item)->id == part->id && !(*item)->is_forward &&
-                take_item(&walk, *item) != part->hash)
+            if (!stale.len &&
+                ((*item)->id == part->id
+                     ? !(*item)->is_forward && code_walk_take(&walk, *item) != part->hash
+                     : is_edited_in_beside(held, part, *item)))
                 stale = part->name;
     }
-    walk_free(&walk);
+    vec_each (lambda, &held->lambdas)
+        if (!stale.len && lambda_version_is_stale(lambda, notebook)) stale = lambda->name;
+    code_walk_free(&walk);
     return stale;
 }
 
@@ -281,7 +182,7 @@ static bool add_classes(HeldCode *held, const Items *reached) {
     for (size_t known = 0; known < family.used;) {
         known = family.used;
         vec_each (item, reached) {
-            if (!is_class(*item) || !is_or_derives_from(*item, &family)) continue;
+            if (!item_is_class(*item) || !is_or_derives_from(*item, &family)) continue;
             if (!map_get(&family, (*item)->name)) map_put(&family, (*item)->name, item);
             has_added |= add_root(held, (*item)->name, &as_type);
         }
@@ -293,6 +194,8 @@ static bool add_classes(HeldCode *held, const Items *reached) {
 static bool takes_address(const Notebook *notebook, const Token *word) {
     const Token *after = token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
     if (token_among(after, "( <<< ::") || token_among(word - 1, ". ->")) return false;
+    const NotebookVariable *variable = notebook_variable(notebook, word->text);
+    if (variable && !token_is(after, "=")) return lambda_version_of(notebook, variable).hash != 0;
     const Items *items = notebook_find(notebook, SIDE_HOST, word->text);
     if (!items || vec_last(items)->kind != ITEM_FUNCTION || vec_last(items)->is_member)
         return false;
@@ -353,7 +256,7 @@ static bool add_functions(HeldCode *held, const Notebook *notebook, Tokens code)
 }
 
 static bool is_function_object(const Item *item) {
-    for (const Token *at = item->tokens.begin; is_class(item) && at < item->tokens.end; at++)
+    for (const Token *at = item->tokens.begin; item_is_class(item) && at < item->tokens.end; at++)
         if (token_is(at, "operator") && token_is(at + 1, "(")) return true;
     return false;
 }
@@ -380,6 +283,15 @@ void held_code_note(HeldCode *held, const Notebook *notebook, const CodeRanges *
     if (has_added) record_parts(held, notebook);
 }
 
+void held_code_note_deleter(HeldCode *held, const Notebook *notebook, Tokens deleter) {
+    add_functions(held, notebook, deleter);
+    for (const Token *at = deleter.begin; at < deleter.end; at++)
+        if (notebook_kind_of((void *)notebook, at->text) == NAME_TYPE)
+            add_root(held, at->text, &as_type);
+    add_root(held, str_from("("), &as_code);
+    record_parts(held, notebook);
+}
+
 void held_code_note_words(HeldCode *held, const Notebook *notebook, Tokens declaration, Str name) {
     held->skips_statics = true;
     for (const Token *at = declaration.begin; at < declaration.end; at++)
@@ -398,12 +310,13 @@ void held_code_copy(HeldCode *held, const Notebook *notebook, const HeldCode *ot
 
 void held_code_forget(HeldCode *held) {
     map_free(&held->roots);
-    held->parts.len = 0;
+    held->parts.len = held->lambdas.len = 0;
 }
 
 void held_code_free(HeldCode *held) {
     map_free(&held->roots);
     vec_free(&held->parts);
+    vec_free(&held->lambdas);
     vec_free(&held->bases);
     vec_free(&held->keys);
     arena_free(&held->arena);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "notebook/lambda_versions.h"
 #include "source/item.h"
 
 struct Notebook;
@@ -16,6 +17,8 @@ typedef struct {
     Strs keys; // the classes by which its sets, maps and heaps are ordered or hashed
     Map roots; // the names of the code that it may have been given
     Vec(struct HeldPart) parts; // all that those reach, as it was then
+    Vec(LambdaVersion) lambdas; // the same for variables
+    unsigned age;               // of the notebook's newest cell then
     Arena arena;
 } HeldCode;
 
@@ -29,6 +32,8 @@ static inline bool held_code_is_possible(const HeldCode *held) {
 // Notes what may have been put into the object by `code`, and by the definitions that it reached.
 void held_code_note(HeldCode *held, const struct Notebook *notebook, const CodeRanges *code,
                     const Items *reached);
+// Notes the code in a std::shared_ptr's deleter, which its type does not show.
+void held_code_note_deleter(HeldCode *held, const struct Notebook *notebook, Tokens deleter);
 // Notes all that running the declaration of the variable `name` uses.
 void held_code_note_words(HeldCode *held, const struct Notebook *notebook, Tokens declaration,
                           Str name);

@@ -21,7 +21,10 @@ static void touch_through(Running *running, const Notebook *notebook,
     if (!pointer->points_into.len || (!str_ends(pointer->type, "*") && pointer->size)) return;
     for (size_t i = 0; i < notebook->variables.cap; i++) {
         NotebookVariable *variable = notebook->variables.slots[i].value;
-        if (!variable || !variable->held.has_functions) continue;
+        bool is_reference = !pointer->size;
+        if (!variable ||
+            !(is_reference ? held_code_is_possible(&variable->held) : variable->held.has_functions))
+            continue;
         vec_each (generation, &pointer->points_into)
             if (*generation == variable->generation) touch(running, variable);
     }

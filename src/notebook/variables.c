@@ -114,11 +114,16 @@ bool variable_has_type_of(const Notebook *notebook, const NotebookVariable *vari
            keeps_shape(notebook, variable, declaration);
 }
 
+static Str find_stale_code(const Notebook *notebook, const NotebookVariable *variable) {
+    Str stale = held_code_find_stale(&variable->held, notebook);
+    return stale.len ? stale : lambda_versions_find_copy(notebook, variable);
+}
+
 bool variable_is_usable(const Notebook *notebook, const NotebookVariable *variable) {
     const Item *declaration =
         variable->state == VARIABLE_LIVE ? variable_declaration(notebook, variable) : NULL;
     if (!declaration || !keeps_shape(notebook, variable, declaration) ||
-        held_code_find_stale(&variable->held, notebook).len)
+        find_stale_code(notebook, variable).len)
         return false;
     VariableRefs all = {0};
     gather(&all, variable);
@@ -232,8 +237,9 @@ static void record(Notebook *notebook, const Cell *cell, const Routine *routine,
         map_get(&routine->releasing, variable->name) != declaration && old->age != cell->age)
         destructors_note_late(notebook, old);
     map_put(&notebook->variables, variable->name, variable);
-    // Other variables may have been computed from it.
-    notebook->types_may_have_changed |= old && old->text_hash != variable->text_hash;
+    // Other variables may have been computed from it, or hold its code.
+    notebook->types_may_have_changed |=
+        old && (old->text_hash != variable->text_hash || !old->has_spelling);
     if (old) retire(notebook, old, VARIABLE_DROPPED);
     variable_release(old);
 }
@@ -281,7 +287,7 @@ void variables_record(Notebook *notebook, const Cell *cell, const Routine *routi
 
 void variable_explain_drop(Buf *out, const Notebook *notebook, const NotebookVariable *variable) {
     const Item *declaration = variable_declaration(notebook, variable);
-    Str stale = variable->state == VARIABLE_LIVE ? held_code_find_stale(&variable->held, notebook)
+    Str stale = variable->state == VARIABLE_LIVE ? find_stale_code(notebook, variable)
                                                  : variable->stale_code;
     buf_printf(out, "'%s' was dropped, as ", variable->name.data);
     // A function that a virtual one calls counts towards the shape, but to the user it is no type.
@@ -323,7 +329,7 @@ void variables_drop_changed(Notebook *notebook, Buf *notes) {
             variable_explain_drop(notes, notebook, variable);
             buf_puts(notes, " to declare it\n");
         }
-        variable->stale_code = held_code_find_stale(&variable->held, notebook);
+        variable->stale_code = find_stale_code(notebook, variable);
         retire(notebook, variable, VARIABLE_DROPPED);
     }
     outdated_note(notebook, notes);

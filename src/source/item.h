@@ -140,6 +140,10 @@ static inline bool item_is_in_namespace(const Item *item, const Token *name) {
     return false;
 }
 
+static inline bool item_is_class(const Item *item) {
+    return item->kind == ITEM_TYPE && specifiers_define_class(&item->specifiers);
+}
+
 static inline bool item_is_enum(const Item *item) {
     return item->specifiers.class_key && token_is(item->specifiers.class_key, "enum");
 }
