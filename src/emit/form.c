@@ -85,6 +85,9 @@ const Form *item_form(Item *item, FormKind kind) {
         rewrite_for_host(&rewriter);
     if (kind == FORM_DEVICE) layout_attributes_adapt(&rewriter.out, item->arena);
     *form = (Form){.ready = true, .tokens = rewriter_finish(&rewriter), .hash = item->pack};
+    if (item->host_options.len && item->kind == ITEM_FUNCTION && kind != FORM_LAYOUT &&
+        kind != FORM_DEVICE)
+        form->hash = str_hash(item->host_options, form->hash);
     for (const Token *at = form->tokens.begin; at < form->tokens.end; at++) {
         form->hash = str_hash(at->text, form->hash);
         form->lines =

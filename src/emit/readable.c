@@ -171,6 +171,10 @@ static Strs write_side(const Unit *unit, const Passages *passages) {
         if (passage->pack)
             text = arena_printf(writer.arena, "#pragma pack(push, %u)\n%.*s\n#pragma pack(pop)",
                                 passage->pack, STR_ARG(text));
+        if (text.len && passage->host_options.len)
+            text = arena_printf(writer.arena,
+                                "#pragma GCC push_options\n%s%.*s\n#pragma GCC pop_options",
+                                passage->host_options.data, STR_ARG(text));
         if (text.len) vec_push(&writer.blocks, arena_printf(writer.arena, "%.*s\n", STR_ARG(text)));
         vec_each (left, &passage->leaves)
             map_put(&writer.macros, left->name, left);

@@ -21,6 +21,7 @@ typedef struct {
     MacroMeanings leaves; // by directives inside it
     const Scope *scope;
     unsigned pack;
+    Str host_options;
 } Passage;
 
 typedef List(Passage) Passages;

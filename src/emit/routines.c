@@ -153,7 +153,10 @@ static void write_routine(const Unit *unit, Text *text, const Routine *routine, 
         if (routine->keeps_variables)
             ADD(&writer, "cudacell_steps_done = %td;", step - routine->steps.items + 1);
     }
+    Str options = vec_last(&routine->steps)->host_options;
+    text_begin_host_options(text, options);
     close_function(&writer, text);
+    text_end_host_options(text, options);
 }
 
 static void write_check(const Unit *unit, Text *text) {

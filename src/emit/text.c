@@ -97,3 +97,11 @@ void text_add_lines(Text *text, const char *format, ...) {
     end_line(text);
     text->source = NULL;
 }
+
+void text_begin_host_options(Text *text, Str lines) {
+    if (lines.len) text_add_lines(text, "#pragma GCC push_options\n%s", lines.data);
+}
+
+void text_end_host_options(Text *text, Str lines) {
+    if (lines.len) text_add_lines(text, "#pragma GCC pop_options");
+}

@@ -19,6 +19,9 @@ typedef struct {
 void text_add_tokens(Text *text, Tokens tokens);
 // Code of ours, on the current line.
 void text_printf(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Around code that stood under these lines of `#pragma GCC`, which may be none.
+void text_begin_host_options(Text *text, Str lines);
+void text_end_host_options(Text *text, Str lines);
 // Sets a header's macro aside, until a token of the user's means the macro.
 void text_undefine(Text *text, Str name);
 // Brings all of those back.

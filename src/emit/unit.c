@@ -145,12 +145,15 @@ static void write_entry(const Unit *unit, Text *text, const UnitEntry *entry, bo
     tokens = alignment_mark(unit, item, tokens);
     Claim claim = own_names_claim(unit, item);
     if (item->pack) text_add_lines(text, "#pragma pack(push, %u)", item->pack);
+    Str options = unit->form == FORM_DEVICE ? (Str){0} : item->host_options;
+    text_begin_host_options(text, options);
     size_t depth = open_scope(text, item->scope);
     text_add_tokens(text, claim.before);
     text_add_tokens(text, own_names_apply(unit, item, tokens));
     text_add_tokens(text, claim.after);
     while (depth--)
         text_printf(text, "}");
+    text_end_host_options(text, options);
     if (item->pack) text_add_lines(text, "#pragma pack(pop)");
     write_undefined(unit, text);
 }

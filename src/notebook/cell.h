@@ -18,8 +18,8 @@ typedef struct {
     uint64_t flags;
     bool sides_differ;            // some answer of theirs
     Map macros_left, macros_used; // the names that it leaves defined, and took from other cells
-    Strs packing;                 // its `#pragma pack` lines that act on later cells
-    uint64_t packing_before;      // a hash of those that acted on it
+    Strs pragmas;                 // those of its pragmas that act on later cells
+    uint64_t pragmas_before;      // a hash of those that acted on it
     uint64_t keyed_for; // the types_hash that its functions' keys were last checked against
 } Expansion;
 

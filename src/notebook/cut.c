@@ -7,6 +7,7 @@
 // takes the macros and pragmas below with it, and holds whenever the cell is expanded again.
 #include "notebook/edit.h"
 
+#include "notebook/pragmas.h"
 #include "notebook/tables.h"
 #include "source/cell.h"
 
@@ -63,9 +64,9 @@ static void list_macros(NoteList *lost, Edit *edit, const Expansion *whole, cons
         edit->is_cut = true;
         note_list_add(lost, change->name);
     }
-    if (whole->packing.len == cut->packing.len) return;
+    if (whole->pragmas.len == cut->pragmas.len) return;
     edit->is_cut = true;
-    note_list_add(lost, str_from("#pragma pack"));
+    note_list_add(lost, pragmas_name(whole->pragmas.len ? &whole->pragmas : &cut->pragmas));
 }
 
 // The constants that stand for its macros come in the cell after it.

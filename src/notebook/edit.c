@@ -1,5 +1,6 @@
 #include "notebook/edit.h"
 
+#include "notebook/pragmas.h"
 #include "notebook/tables.h"
 #include "protocol/spelling.h"
 
@@ -90,13 +91,13 @@ static void remember_names(Notebook *notebook, const Cell *cell) {
 static bool acts_on_what_follows(const Cell *cell) {
     vec_each (item, &cell->sides[SIDE_HOST]->items)
         if ((*item)->kind == ITEM_DIRECTIVE) return true;
-    return cell->sides[SIDE_HOST]->packing.len > 0;
+    return cell->sides[SIDE_HOST]->pragmas.len > 0;
 }
 
 static bool holds_anything_unnamed(const Cell *cell) {
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Preprocessed *text = &cell->sides[side]->text;
-        if (text->changes.len || text->once.len || cell->sides[side]->packing.len) return true;
+        if (text->changes.len || text->once.len || cell->sides[side]->pragmas.len) return true;
         vec_each (item, &cell->sides[side]->items)
             if ((*item)->is_revocable) return true;
     }
@@ -163,9 +164,9 @@ static bool is_defined_again(const Definitions *table, const Item *item) {
     return false;
 }
 
-static bool packs_again(const Notebook *notebook) {
-    vec_each (packer, &notebook->packers)
-        if ((*packer)->run == notebook->edit.run) return true;
+static bool has_pragmas_again(const Notebook *notebook) {
+    vec_each (holder, &notebook->pragma_cells)
+        if ((*holder)->run == notebook->edit.run) return true;
     return false;
 }
 
@@ -184,8 +185,8 @@ static void list_lost(NoteList *lost, const Notebook *notebook, const Cell *cell
             buf_free(&text);
         }
     }
-    if (cell->sides[SIDE_HOST]->packing.len && !packs_again(notebook))
-        note_list_add(lost, str_from("#pragma pack"));
+    if (cell->sides[SIDE_HOST]->pragmas.len && !has_pragmas_again(notebook))
+        note_list_add(lost, pragmas_name(&cell->sides[SIDE_HOST]->pragmas));
 }
 
 static bool has_lost_anything(const Notebook *notebook, const Cell *cell) {

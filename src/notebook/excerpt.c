@@ -183,7 +183,9 @@ static bool take_own_text(Excerpt *excerpt, const CompilerQueries *compilers, co
 Passage excerpt_definition(const Notebook *notebook, const CompilerQueries *compilers, Side side,
                            const Unit *unit, const UnitEntry *entry) {
     const Item *item = entry->item;
-    Passage passage = {.scope = item->scope, .pack = item->kind == ITEM_TYPE ? item->pack : 0};
+    Passage passage = {.scope = item->scope,
+                       .pack = item->kind == ITEM_TYPE ? item->pack : 0,
+                       .host_options = item->host_options};
     Excerpt excerpt = {notebook, notebook_cell(notebook, item->age), side, unit->arena, &passage,
                        {0}};
     Tokens tokens = readable_tokens(unit, entry);

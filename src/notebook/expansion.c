@@ -2,14 +2,14 @@
 // The device shares the host's expansion unless a macro that the cell looked up differs there.
 #include "notebook/expansion.h"
 
-#include "notebook/packing.h"
+#include "notebook/pragmas.h"
 
 typedef struct {
     const Notebook *notebook;
     const CompilerQueries *compilers;
     const Cell *cell;
     Side side;
-    Strs packing;
+    Strs pragmas;
     bool is_for_part; // of the cell, which sees the macros that the rest of it defines
     Arena scratch;
     bool asked_compilers, sides_differ; // during this expansion
@@ -126,7 +126,7 @@ void expansion_release(Expansion *expansion) {
     items_free(&expansion->items);
     map_free(&expansion->macros_left);
     map_free(&expansion->macros_used);
-    vec_free(&expansion->packing);
+    vec_free(&expansion->pragmas);
     preprocessed_free(&expansion->text);
     free(expansion);
 }
@@ -199,13 +199,13 @@ static Expansion *expand(Asker *asker, const Surroundings *surroundings, Failure
         return NULL;
     }
     index_macros(expansion);
-    expansion->packing = packing_left_by(expansion->text.tokens);
-    expansion->packing_before = packing_hash(&asker->packing);
+    expansion->pragmas = pragmas_left_by(expansion->text.tokens);
+    expansion->pragmas_before = pragmas_hash(&asker->pragmas);
     expansion->items =
         cell->kind == CELL_STATEMENT
             ? items_as_statement(&expansion->text)
             : items_split(&expansion->text, (EarlierItems){asker, find_earlier_item,
-                                                           find_earlier_item_in, asker->packing});
+                                                           find_earlier_item_in, asker->pragmas});
     if (cell->sides[asker->side]) keep_kinds(&expansion->items, &cell->sides[asker->side]->items);
     for (size_t i = 0; i < expansion->items.len; i++) {
         Item *item = expansion->items.items[i];
@@ -270,11 +270,11 @@ bool cell_expand(Cell *cell, const Notebook *notebook, const CompilerQueries *co
                    .compilers = compilers,
                    .cell = cell,
                    .side = SIDE_HOST,
-                   .packing = packing_before(&notebook->packers, cell)};
+                   .pragmas = pragmas_before(&notebook->pragma_cells, cell)};
     Surroundings surroundings = surroundings_of(&asker);
     bool ok = true, files_changed = cell->flaw.len > 0 || cell->is_stale;
     files_changed |= cell->sides[SIDE_HOST] &&
-                     cell->sides[SIDE_HOST]->packing_before != packing_hash(&asker.packing);
+                     cell->sides[SIDE_HOST]->pragmas_before != pragmas_hash(&asker.pragmas);
     if (check_files && has_edited_files(cell)) {
         files_changed = true;
         if (!cell->files_edited_at) cell->files_edited_at = notebook->next_age;
@@ -293,7 +293,7 @@ bool cell_expand(Cell *cell, const Notebook *notebook, const CompilerQueries *co
         if (fresh) adopt(cell, asker.side, fresh);
     }
     cell->is_stale = false;
-    vec_free(&asker.packing);
+    vec_free(&asker.pragmas);
     arena_free(&asker.scratch);
     return ok;
 }

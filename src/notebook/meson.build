@@ -21,7 +21,7 @@ notebook_sources = files(
   'numbering.c',
   'order.c',
   'outdated.c',
-  'packing.c',
+  'pragmas.c',
   'page_order.c',
   'reach.c',
   'running.c',

@@ -40,7 +40,7 @@ void notebook_free(Notebook *notebook) {
     vec_free(&notebook->cells);
     vec_free(&notebook->watched);
     map_free(&notebook->ids);
-    vec_free(&notebook->packers);
+    vec_free(&notebook->pragma_cells);
     vec_free(&notebook->set_aside);
     vec_free(&notebook->includes);
     vec_free(&notebook->retired);
@@ -322,7 +322,7 @@ void notebook_forget_unneeded(Notebook *notebook, const CompilerQueries *compile
             variable_mark_cells(variable, &notebook->cells);
     }
     mark_includers_needed(notebook);
-    vec_each (cell, &notebook->packers)
+    vec_each (cell, &notebook->pragma_cells)
         cell_needed(*cell, 1);
     vec_each (cell, &notebook->cells)
         if ((*cell)->standing == STANDING_SUSPENDED ||

@@ -106,7 +106,7 @@ typedef struct Notebook {
     // flaws.
     Cells watched;
     Map ids;                 // the editor's, of the settled cells
-    Cells packers;           // those with a `#pragma pack` that acts on later cells
+    Cells pragma_cells;      // those with a pragma that acts on later cells
     Vec(ItemMark) set_aside; // for the cells on trial
     Edit edit;
     Map withdrawn;    // by name, what edits have taken away

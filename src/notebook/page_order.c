@@ -66,15 +66,15 @@ static void find_namesakes(Search *search, Str word) {
     }
 }
 
-static void find_packing(Search *search) {
-    const Cells *packers = &search->notebook->packers;
+static void find_pragmas(Search *search) {
+    const Cells *pragma_cells = &search->notebook->pragma_cells;
     bool has_class = false;
     vec_each (item, &search->cell->sides[SIDE_HOST]->items)
         has_class |= (*item)->pack && tokens_find((*item)->tokens, "struct class union");
-    if (has_class && packers->len &&
-        search->cell->sides[SIDE_HOST]->packing_before !=
-            search->last_run->sides[SIDE_HOST]->packing_before)
-        add(search, "#pragma ", str_from("pack"), vec_last(packers));
+    if (has_class && pragma_cells->len &&
+        search->cell->sides[SIDE_HOST]->pragmas_before !=
+            search->last_run->sides[SIDE_HOST]->pragmas_before)
+        add(search, "#pragma ", str_from("pack"), vec_last(pragma_cells));
 }
 
 void page_order_explain(const Notebook *notebook, const Cell *cell, const char *label, Buf *out) {
@@ -84,7 +84,7 @@ void page_order_explain(const Notebook *notebook, const Cell *cell, const char *
         if ((*older)->standing != STANDING_SUSPENDED || (*older)->kind != CELL_CODE) continue;
         search.last_run = *older;
         find_macros(&search);
-        find_packing(&search);
+        find_pragmas(&search);
         vec_each (item, &cell->sides[SIDE_HOST]->items)
             if (is_definition(*item))
                 vec_each (word, &item_form(*item, FORM_WHOLE)->uses)

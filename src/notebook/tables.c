@@ -26,19 +26,20 @@ void tables_drop_watched(Notebook *notebook) {
 static void add_macros(Notebook *notebook, Cell *cell) {
     for (Side side = 0; side < SIDE_COUNT; side++)
         macros_add(&notebook->macros[side], cell, side, &notebook->first_macro_ages);
-    if (cell->standing != STANDING_IN_FORCE || !cell->sides[SIDE_HOST]->packing.len) return;
-    Cells *packers = &notebook->packers;
-    vec_push(packers, cell);
-    for (size_t i = packers->len - 1; i && packers->items[i - 1]->place > cell->place; i--) {
-        packers->items[i] = packers->items[i - 1];
-        packers->items[i - 1] = cell;
+    if (cell->standing != STANDING_IN_FORCE || !cell->sides[SIDE_HOST]->pragmas.len) return;
+    Cells *pragma_cells = &notebook->pragma_cells;
+    vec_push(pragma_cells, cell);
+    for (size_t i = pragma_cells->len - 1; i && pragma_cells->items[i - 1]->place > cell->place;
+         i--) {
+        pragma_cells->items[i] = pragma_cells->items[i - 1];
+        pragma_cells->items[i - 1] = cell;
     }
 }
 
 void tables_rebuild_macros(Notebook *notebook) {
     for (Side side = 0; side < SIDE_COUNT; side++)
         macros_free(&notebook->macros[side]);
-    notebook->packers.len = 0;
+    notebook->pragma_cells.len = 0;
     vec_each (cell, &notebook->cells)
         add_macros(notebook, *cell);
 }
@@ -86,8 +87,8 @@ void tables_add(Notebook *notebook, Cell *cell) {
 }
 
 bool tables_note_change(Notebook *notebook, const Cell *cell) {
-    size_t count = cell->shadows.len + cell->sides[SIDE_HOST]->packing.len;
-    if (cell->sides[SIDE_HOST]->packing.len) name_filter_add_all(&notebook->changed_macros);
+    size_t count = cell->shadows.len + cell->sides[SIDE_HOST]->pragmas.len;
+    if (cell->sides[SIDE_HOST]->pragmas.len) name_filter_add_all(&notebook->changed_macros);
     vec_each (shadow, &cell->shadows)
         name_filter_add(&notebook->changed_macros, (*shadow)->name);
     for (Side side = 0; side < SIDE_COUNT; side++) {

@@ -67,6 +67,7 @@ typedef struct Item {
     bool deduces_arguments;   // of its class template, as `std::pair p{1, 2}` does
     unsigned run_time_bounds; // how many of an array's first bounds are not constants
     unsigned pack;            // #pragma pack, or 0
+    Str host_options;         // the lines of `#pragma GCC target` and `optimize` above it
 
     // For whoever keeps items from several cells.
     bool is_lasting;         // it is a notebook cell's, and not a program's
@@ -96,7 +97,7 @@ typedef struct {
     const Item *(*find)(void *context, Str name);
     // The same within one namespace, as item_last_in finds it.
     const Item *(*find_in)(void *context, Str path, Str name);
-    Strs packing; // the `#pragma pack` lines in force
+    Strs pragmas; // those in force that act on the code below them
 } EarlierItems;
 
 // What a name such as `b::x` means in `scope`, without regard to using-directives, or NULL.
@@ -107,6 +108,8 @@ const Item *items_look_up(EarlierItems items, const Scope *scope, Tokens name);
 Items items_split(Preprocessed *text, EarlierItems earlier);
 // The whole text as one statement, whatever it declares.
 Items items_as_statement(Preprocessed *text);
+// Whether it is GCC's `target` or `optimize`, or saves, restores or resets those.
+bool pragma_sets_host_options(Str pragma);
 void items_free(Items *items);
 
 static inline bool item_specifies(const Item *item, unsigned any_of) {

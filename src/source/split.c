@@ -17,6 +17,8 @@ typedef struct {
     Map latest_in; // the same by path and name
     const Scope *scope;
     unsigned pack;
+    Str host_options;
+    Strs pushed_options;
     Vec(unsigned) pushed_packs;
     Names names;
 } Splitter;
@@ -66,6 +68,7 @@ static Item *new_item(Splitter *splitter, ItemKind kind, Tokens tokens) {
                    .tokens = tokens,
                    .scope = splitter->scope,
                    .pack = splitter->pack,
+                   .host_options = splitter->host_options,
                    .arena = splitter->arena};
     return item;
 }
@@ -455,6 +458,30 @@ static void obey_pack(Splitter *splitter, Str pragma) {
         splitter->pack = digits ? (unsigned)strtoul(digits, NULL, 10) : 0;
 }
 
+bool pragma_sets_host_options(Str pragma) {
+    if (!str_is(str_cut(&pragma, ' '), "GCC")) return false;
+    Str word = str_cut(&pragma, ' ');
+    return str_among(str_cut(&word, '('), "target optimize push_options pop_options reset_options");
+}
+
+static void obey_host_options(Splitter *splitter, Str pragma) {
+    Strs *pushed = &splitter->pushed_options;
+    if (str_ends(pragma, "push_options"))
+        vec_push(pushed, splitter->host_options);
+    else if (str_ends(pragma, "_options"))
+        splitter->host_options = str_ends(pragma, "pop_options") && pushed->len
+                                     ? pushed->items[--pushed->len]
+                                     : (Str){0};
+    else if (!splitter->host_options.len || !str_contains(splitter->host_options, pragma.data))
+        splitter->host_options = arena_printf(splitter->arena, "%.*s#pragma %.*s\n",
+                                              STR_ARG(splitter->host_options), STR_ARG(pragma));
+}
+
+static void obey_pragma(Splitter *splitter, Str pragma) {
+    if (str_starts(pragma, "pack")) obey_pack(splitter, pragma);
+    if (pragma_sets_host_options(pragma)) obey_host_options(splitter, pragma);
+}
+
 // That is what `omp threadprivate(a, b)` does, and in this form it lasts for later cells. False,
 // for the compiler to judge, if it names anything but variables of this cell.
 static bool make_thread_local(Splitter *splitter, Str pragma) {
@@ -488,7 +515,7 @@ static const Token *split_one(Splitter *splitter, Tokens rest) {
     if (pragma_among(at, "omp threadprivate") && make_thread_local(splitter, at->text))
         return at + 1;
     if (at->kind == TOKEN_PRAGMA && !statement_begins_with_pragma(at)) {
-        if (str_starts(at->text, "pack")) obey_pack(splitter, at->text);
+        obey_pragma(splitter, at->text);
         return at + 1;
     }
     if ((next = split_label(splitter, at)) || (next = split_scope(splitter, at)) ||
@@ -506,12 +533,13 @@ static void split_all(Splitter *splitter, Tokens rest) {
 Items items_split(Preprocessed *text, EarlierItems earlier) {
     Splitter splitter = {.arena = &text->arena, .cell = text->sources.items[0], .earlier = earlier};
     splitter.names = (Names){&splitter, kind_of};
-    vec_each (pragma, &earlier.packing)
-        obey_pack(&splitter, *pragma);
+    vec_each (pragma, &earlier.pragmas)
+        obey_pragma(&splitter, *pragma);
     split_all(&splitter, text->tokens);
     map_free(&splitter.latest);
     map_free(&splitter.latest_in);
     vec_free(&splitter.pushed_packs);
+    vec_free(&splitter.pushed_options);
     return splitter.items;
 }
 
