@@ -154,3 +154,12 @@ def test_a_fault_in_a_program_fails_the_cell_however_it_ends(kernel, here):
         assert result.ename == "CudaError"
         assert "f.cu:1" in result.traceback
         assert "f.cu:1" in result.stderr
+
+
+def test_a_command_may_begin_with_a_name_of_the_notebook(fresh_kernel):
+    fresh_kernel.ok("float g = 9.81f; int N = 0, bin = 0;")
+    assert "Free Software" in fresh_kernel.ok("!g++ --version").stdout
+    assert fresh_kernel.ok("!N=4 printenv N").stdout == "4\n"
+    fresh_kernel.ok("!mkdir bin && cp /bin/echo bin/say")
+    assert fresh_kernel.ok("!bin/say hi").stdout == "hi\n"
+    assert fresh_kernel.ok("!N==1").value == "true"

@@ -10,22 +10,32 @@
 
 #include <errno.h>
 
-// `!done` is C++ when the notebook has that name, and there is no such command.
-static bool is_negation(const MagicState *state, Span line) {
-    Str text = span_text(line), word = str_slice(text, 1, 1);
-    if (!str_starts(text, "!")) return false;
-    while (word.len + 1 < text.len && is_name_byte(word.data[word.len]))
-        word.len++;
-    const Notebook *notebook = engine_notebook(state->engine);
-    if (!notebook_variable(notebook, word) && !notebook_find(notebook, SIDE_HOST, word))
-        return false;
+static bool is_command(Str word) {
     char *name = str_copy(word), *program = file_find_program(name);
-    bool is_command =
-        program ||
-        str_among(word, "cd set export source type time exit read for if while alias ulimit");
+    bool is_found = program;
     free(program);
     free(name);
-    return !is_command;
+    return is_found ||
+           str_among(word, "cd set export source type time exit read for if while alias "
+                           "ulimit nvidia-smi compute-sanitizer");
+}
+
+// `!done` is C++ when the notebook has that name, and there is no such command. A shell's word can
+// be longer than the name, as in `!g++` and `!build/app`, or set a variable, as in `!N=4 ./app`.
+static bool is_negation(const MagicState *state, Span line) {
+    Str text = span_text(line);
+    if (!str_starts(text, "!")) return false;
+    text = str_slice(text, 1, text.len);
+    Str name = {text.data, 0}, word = name;
+    while (name.len < text.len && is_name_byte(text.data[name.len]))
+        name.len++;
+    while (word.len < text.len && !strchr(" \t\r\n;&|<>(", text.data[word.len]))
+        word.len++;
+    const Notebook *notebook = engine_notebook(state->engine);
+    if (!notebook_variable(notebook, name) && !notebook_find(notebook, SIDE_HOST, name))
+        return false;
+    Str rest = str_slice(word, name.len, word.len);
+    return !is_command(word) && (!str_starts(rest, "=") || str_starts(rest, "=="));
 }
 
 bool script_check_size(Str code, Failure *failure) {
