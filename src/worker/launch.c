@@ -213,11 +213,22 @@ EXPORTED void cudacell_configure(const dim3 *grid, const dim3 *block, size_t sha
     launches.shapes[launches.depth++] = (Shape){*grid, *block, shared, stream, false};
 }
 
+// `name` may be NULL.
+static void note_missing_shape(const char *name) {
+    Unread *failure = &launches.unread.failure;
+    if (failure->reason.len) return;
+    failure->frames = guard_frames();
+    buf_printf(&failure->reason, "%s is a kernel: launch it as %s<<<blocks, threads>>>(...)",
+               name ? name : "the function that is called", name ? name : "name");
+}
+
 EXPORTED void cudacell_launch(const void *kernel, void **arguments) {
     if (!launches.depth || launches.shapes[launches.depth - 1].is_used) {
-        const char *name = modules_kernel_name(kernel);
-        worker_fail(FAILURE_CUDA, "%1$s is a kernel: launch it as %1$s<<<blocks, threads>>>(...)",
-                    name ? name : "this");
+        // As in nvcc's stub, this sets the runtime's last error to cudaErrorMissingConfiguration.
+        Shape none;
+        runtime.__cudaPopCallConfiguration(&none.grid, &none.block, &none.shared, &none.stream);
+        note_missing_shape(modules_kernel_name(kernel));
+        return;
     }
     launches.shapes[launches.depth - 1].is_used = true;
     Shape shape = launches.shapes[launches.depth - 1];
@@ -244,6 +255,7 @@ cudaError_t launch_for_nvcc(cudaKernel_t kernel, dim3 grid, dim3 block, void **a
 cudaError_t launch_pop_configuration(dim3 *grid, dim3 *block, size_t *shared, void *stream) {
     cudaError_t error = runtime.__cudaPopCallConfiguration(grid, block, shared, stream);
     launches.is_in_stub = !error;
+    if (error == cudaErrorMissingConfiguration) note_missing_shape(NULL);
     return error;
 }
 
