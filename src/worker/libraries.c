@@ -18,6 +18,7 @@
 
 typedef struct {
     const Loaded *object;
+    OpenLibraries libraries;
     Map statics, provided; // by symbol, of StaticLink and of ProvidedSymbol
 } Binder;
 
@@ -64,24 +65,15 @@ static bool is_unbound(const SymbolUse *use) {
     return present_place(use).address - use->library->map->l_addr < loaded_size(use->library);
 }
 
-static bool may_lead_to_system(const SymbolUse *use) {
-    Str symbol = str_from(use->symbol);
-    uintptr_t address = present_place(use).address;
-    if (!use->is_users || address == use->own || use->kind != USE_ADDRESS ||
-        str_starts(symbol, "_") || str_contains_any(symbol, "alloc free memalign"))
-        return false;
-    if (is_unbound(use)) return true;
-    Dl_info found;
-    return dladdr((void *)address, &found) &&
-           str_contains_any(str_from(found.dli_fname), "/libc.so /libm.so /libc-2 /libm-2");
-}
-
 // In a program the user's libraries come before the C library, which has a `step` and a `connect`
 // too.
-static void prefer_library(void *object, const SymbolUse *use) {
-    if (!may_lead_to_system(use)) return;
-    uintptr_t address = use->own ? use->own : loaded_find_in_libraries(object, use->symbol);
-    if (address) write_slot(use->slot, address + use->addend);
+static bool may_lead_to_system(const SymbolUse *use) {
+    Str symbol = str_from(use->symbol);
+    if (str_starts(symbol, "_") || str_contains_any(symbol, "alloc free memalign")) return false;
+    if (is_unbound(use)) return true;
+    Dl_info found;
+    return dladdr((void *)present_place(use).address, &found) &&
+           str_contains_any(str_from(found.dli_fname), "/libc.so /libm.so /libc-2 /libm-2");
 }
 
 static bool is_users_library(uintptr_t base) {
@@ -91,23 +83,27 @@ static bool is_users_library(uintptr_t base) {
 }
 
 // What one library takes from another must follow when that other is built again.
-static void follow_rebuilt(const Loaded *object, const SymbolUse *use) {
-    if (!use->is_users) return;
-    uintptr_t base = use->library->map->l_addr;
-    if (!is_users_library(base)) vec_push(&users_libraries, base);
-    if (use->own || use->kind != USE_ADDRESS) return;
-    uintptr_t latest = loaded_find_in_libraries(object, use->symbol);
-    if (!latest || latest == present_place(use).address || cxx_library_symbol(use->symbol)) return;
+static bool may_lead_to_older_build(const Binder *binder, const SymbolUse *use) {
     Dl_info found;
-    if (dladdr((void *)present_place(use).address, &found) &&
-        is_users_library((uintptr_t)found.dli_fbase))
-        write_slot(use->slot, latest + use->addend);
+    return use->library != binder->object && !use->own && !cxx_library_symbol(use->symbol) &&
+           dladdr((void *)present_place(use).address, &found) &&
+           is_users_library((uintptr_t)found.dli_fbase);
+}
+
+static void bind_to_first_definition(void *context, const SymbolUse *use) {
+    const Binder *binder = context;
+    if (!use->is_users || use->kind != USE_ADDRESS) return;
+    uintptr_t first =
+        use->own ? use->own : loaded_find_in_libraries(&binder->libraries, use->symbol);
+    if (first && first != present_place(use).address &&
+        (may_lead_to_system(use) || may_lead_to_older_build(binder, use)))
+        write_slot(use->slot, first + use->addend);
 }
 
 static void offer(void *context, const SymbolUse *use) {
-    const Loaded *object = ((Binder *)context)->object;
-    prefer_library((void *)object, use);
-    follow_rebuilt(object, use);
+    uintptr_t base = use->library->map->l_addr;
+    if (use->is_users && !is_users_library(base)) vec_push(&users_libraries, base);
+    bind_to_first_definition(context, use);
     const StaticLink *link = map_get(&((Binder *)context)->statics, str_from(use->symbol));
     if (link && use->kind != USE_STORED) statics_offer(link, present_place(use));
 }
@@ -136,31 +132,40 @@ static void bind(void *context, const SymbolUse *use) {
     if (use->kind == USE_STORED) remember(use->slot, last);
 }
 
-static void visit_libraries(const RunRequest *request, const Loaded *object, UseVisitor *visit) {
-    Binder binder = {.object = object};
+static Binder binder_open(const RunRequest *request, const Loaded *object) {
+    Binder binder = {.object = object, .libraries = loaded_open_libraries(object)};
     vec_each (link, &request->statics)
         if (!link->follows_libraries)
             map_put(&binder.statics, link->library_symbol.len ? link->library_symbol : link->symbol,
                     link);
     vec_each (provided, &request->provided)
         map_put(&binder.provided, provided->symbol, provided);
-    loaded_visit_libraries(object, visit, &binder);
-    map_free(&binder.statics);
-    map_free(&binder.provided);
+    return binder;
+}
+
+static void binder_close(Binder *binder) {
+    loaded_close_libraries(&binder->libraries);
+    map_free(&binder->statics);
+    map_free(&binder->provided);
 }
 
 void libraries_offer_statics(const RunRequest *request, const Loaded *object) {
-    visit_libraries(request, object, offer);
+    Binder binder = binder_open(request, object);
+    loaded_visit_libraries(object, offer, &binder);
     // What was hidden in an archive is used without a relocation.
     vec_each (link, &request->statics) {
-        uintptr_t copy = link->library_symbol.len && !link->follows_libraries
-                             ? loaded_find_in_libraries(object, link->library_symbol.data)
-                             : 0;
+        uintptr_t copy =
+            link->library_symbol.len && !link->follows_libraries
+                ? loaded_find_in_libraries(&binder.libraries, link->library_symbol.data)
+                : 0;
         if (copy) statics_offer(link, (DataPlace){0, copy});
     }
+    binder_close(&binder);
 }
 
 void libraries_bind(const RunRequest *request, const Loaded *object) {
-    visit_libraries(request, object, bind);
-    if (loaded_has_libraries(object)) loaded_visit(object, prefer_library, (void *)object);
+    Binder binder = binder_open(request, object);
+    loaded_visit_libraries(object, bind, &binder);
+    if (binder.libraries.len) loaded_visit(object, bind_to_first_definition, &binder);
+    binder_close(&binder);
 }

@@ -266,22 +266,29 @@ static void visit_library(const char *name, UseVisitor *visit, void *context) {
     dlclose(library.handle);
 }
 
-bool loaded_has_libraries(const Loaded *object) {
-    return dynamic_value(object, DT_AUXILIARY);
-}
-
-uintptr_t loaded_find_in_libraries(const Loaded *object, const char *symbol) {
+OpenLibraries loaded_open_libraries(const Loaded *object) {
+    OpenLibraries libraries = {0};
     const char *names = dynamic_address(object, DT_STRTAB);
     for (const Elf64_Dyn *entry = object->map->l_ld; entry->d_tag != DT_NULL; entry++) {
         Loaded library;
-        if (entry->d_tag != DT_AUXILIARY || !find_library(&library, names + entry->d_un.d_val))
-            continue;
-        uintptr_t address = (uintptr_t)dlsym(library.handle, symbol);
-        bool is_its_own = address - library.map->l_addr < loaded_size(&library);
-        dlclose(library.handle);
-        if (is_its_own) return address;
+        if (entry->d_tag == DT_AUXILIARY && find_library(&library, names + entry->d_un.d_val))
+            vec_push(&libraries, library);
+    }
+    return libraries;
+}
+
+uintptr_t loaded_find_in_libraries(const OpenLibraries *libraries, const char *symbol) {
+    vec_each (library, libraries) {
+        uintptr_t address = (uintptr_t)dlsym(library->handle, symbol);
+        if (address - library->map->l_addr < loaded_size(library)) return address;
     }
     return 0;
+}
+
+void loaded_close_libraries(OpenLibraries *libraries) {
+    vec_each (library, libraries)
+        dlclose(library->handle);
+    vec_free(libraries);
 }
 
 void loaded_visit_libraries(const Loaded *object, UseVisitor *visit, void *context) {

@@ -1,6 +1,7 @@
 // A cell's shared object in memory. It is linked without RELRO, so its tables can be rewritten.
 #pragma once
 
+#include "base/alloc.h"
 #include "protocol/worker.h"
 
 #include <link.h>
@@ -57,10 +58,14 @@ typedef void UseVisitor(void *context, const SymbolUse *use);
 void loaded_visit(const Loaded *object, UseVisitor *visit, void *context);
 // Visits the references of each library that the object names.
 void loaded_visit_libraries(const Loaded *object, UseVisitor *visit, void *context);
-// These two are about the user's own compiled libraries (engine/linked_libraries.h).
-bool loaded_has_libraries(const Loaded *object);
+
+// The user's own compiled libraries (engine/linked_libraries.h), in the order of a search.
+typedef Vec(Loaded) OpenLibraries;
+
+OpenLibraries loaded_open_libraries(const Loaded *object);
 // The first definition in them, or 0.
-uintptr_t loaded_find_in_libraries(const Loaded *object, const char *symbol);
+uintptr_t loaded_find_in_libraries(const OpenLibraries *libraries, const char *symbol);
+void loaded_close_libraries(OpenLibraries *libraries);
 
 // Adds `distance` to each use, in code too. False, with nothing done, if one cannot reach so far.
 bool loaded_move_uses(const Loaded *object, const DirectUse *uses, size_t count, int64_t distance);
