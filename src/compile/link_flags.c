@@ -103,7 +103,7 @@ static const char *find_system_archive(Arena *arena, const char *name, Str kinds
     return path && str_ends(str_from(path), ".a") ? path : NULL;
 }
 
-const char *link_flags_find_file(Options *options, const char *flag) {
+static const char *find_file(Options *options, const char *flag) {
     if (*flag != '-') return flag;
     if (!str_starts(str_from(flag), "-l")) return NULL;
     const char *name = flag + strlen("-l");
@@ -114,4 +114,10 @@ const char *link_flags_find_file(Options *options, const char *flag) {
         if (path) return path;
     }
     return find_system_archive(&options->arena, name, kinds);
+}
+
+void link_flags_find_files(Options *options) {
+    options->link_files.len = 0;
+    vec_each (flag, &options->link)
+        vec_push(&options->link_files, find_file(options, *flag));
 }

@@ -10,6 +10,6 @@ bool link_flags_is_file(Str word);
 void link_flags_add(Options *options, Str word);
 // Takes such words with commas or spaces between them.
 void link_flags_add_list(Options *options, Str words);
-// The path of the file that one of `options->link` names, in the options' arena. NULL for any other
-// flag, and for a shared library of the system's.
-const char *link_flags_find_file(Options *options, const char *flag);
+// Fills `options->link_files` with the path of the file that each of `options->link` names. It is
+// NULL for any other flag, and for a shared library of the system's.
+void link_flags_find_files(Options *options);

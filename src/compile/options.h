@@ -11,6 +11,8 @@ typedef struct {
     Arena arena;
     Argv given; // one word each, with absolute paths: adding these to empty options makes a copy
     Argv host, device, link;
+    Argv nvcc;                     // for nvcc alone, as NVRTC lacks them
+    Argv link_files;               // see link_flags_find_files
     Argv include_directories;      // absolute; ends in NULL, unless empty
     size_t system_directory_count; // the last of those, which -isystem gave
     Buf macros;                    // -D, -U and -include as directives

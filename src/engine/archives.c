@@ -1,7 +1,6 @@
 #include "engine/archives.h"
 
 #include "base/file.h"
-#include "compile/link_flags.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,10 +38,10 @@ static bool run_linker(const char *kind, const char *output, const Argv *paths, 
 }
 
 // All but the files that are joined, and the flags that would put them into a cell or hide them.
-static void add_other_flags(Argv *command, Options *options, bool keeps_archives) {
+static void add_other_flags(Argv *command, const Options *options, bool keeps_archives) {
     for (size_t i = 0; i < options->link.len; i++) {
         Str flag = str_from(options->link.items[i]);
-        const char *path = link_flags_find_file(options, flag.data);
+        const char *path = options->link_files.items[i];
         bool is_left_out =
             path ? archive_is_shareable(path) && !(keeps_archives && str_ends(str_from(path), ".a"))
                  : str_ends(flag, "-whole-archive");
@@ -137,6 +136,7 @@ const char *archives_replace(const char *joined, const References *references, O
     vec_push(&link, library);
     add_other_flags(&link, options, true);
     vec_free(&options->link);
+    vec_free(&options->link_files);
     options->link = link;
     return library;
 }

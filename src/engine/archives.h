@@ -1,5 +1,6 @@
 // Each cell would get its own copy of an archive or an object file, with variables that start
-// afresh. So they are made into one shared library, and cells link with that.
+// afresh. So they are made into one shared library, and cells link with that. The options must have
+// their `link_files`.
 #pragma once
 
 #include "compile/references.h"

@@ -41,12 +41,6 @@ static bool is_of_a_library(const Plan *plan, const Token *name) {
     return false;
 }
 
-static const Token *statement_end(const Token *at, const Token *limit) {
-    while (at < limit && !token_among(at, "; }"))
-        at = token_among(at, "( [ {") ? token_closer(at) + 1 : at + 1;
-    return at < limit ? at : limit;
-}
-
 // An argument may be a local, as in `{ Ops ops{handler}; set(&ops); }`.
 static void add_locals(Tokens before, Tokens arguments, CodeRanges *given) {
     for (const Token *word = arguments.begin; word < arguments.end; word++) {
@@ -55,7 +49,8 @@ static void add_locals(Tokens before, Tokens arguments, CodeRanges *given) {
             continue;
         for (const Token *at = before.begin; at < before.end; at++)
             if (str_equal(at->text, word->text) && token_among(at + 1, "= { . -> ["))
-                vec_push(given, (Tokens){at + 1, statement_end(at, before.end)});
+                vec_push(given,
+                         (Tokens){at + 1, tokens_find_outside((Tokens){at, before.end}, "; }")});
     }
 }
 
@@ -66,7 +61,8 @@ static void find_given(const Plan *plan, Tokens code, CodeRanges *given) {
             continue;
         bool is_call = token_is(at + 1, "(");
         if (!is_call && !token_among(at - 1, ":: . ->") && !is_extern(plan, at)) continue;
-        const Token *end = is_call ? token_closer(at + 1) : statement_end(at, code.end);
+        const Token *end =
+            is_call ? token_closer(at + 1) : tokens_find_outside((Tokens){at, code.end}, "; }");
         Tokens value = {at + 2, end < code.end ? end : code.end};
         vec_push(given, value);
         add_locals((Tokens){code.begin, at}, value, given);

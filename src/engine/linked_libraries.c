@@ -18,10 +18,16 @@ static LinkedLibrary *find_known(const LinkedLibraries *known, const char *path)
     return NULL;
 }
 
+// A copy must not take the variables of the loaded build, as it would by their unique symbols.
+static bool write_copy(const char *path, Str bytes) {
+    references_drop_unique(bytes);
+    return file_write(path, bytes);
+}
+
 static void make_copy(LinkedLibrary *library, Str bytes, Compiler *compiler) {
     free(library->copy);
     library->copy = compiler_scratch_path(compiler, ".so", NULL);
-    library->is_renewed = library->copy && file_write(library->copy, bytes);
+    library->is_renewed = library->copy && write_copy(library->copy, bytes);
 }
 
 static LinkedLibrary *note_stamp(LinkedLibraries *known, const char *path, uint64_t stamp,
@@ -84,10 +90,8 @@ static bool needs_renewed(const LinkedLibraries *known, Str bytes) {
 static void copy_if_stale(const LinkedLibraries *known, LinkedLibrary *library,
                           Compiler *compiler) {
     Buf bytes = {0};
-    if (file_read(library->path, LARGEST_COPY, &bytes) && needs_renewed(known, buf_str(&bytes))) {
-        references_drop_unique(buf_str(&bytes));
+    if (file_read(library->path, LARGEST_COPY, &bytes) && needs_renewed(known, buf_str(&bytes)))
         make_copy(library, buf_str(&bytes), compiler);
-    }
     buf_free(&bytes);
 }
 
@@ -159,10 +163,8 @@ static const char *restarted(const LinkedLibrary *library, const char *path, con
                                     str_hash(str_from(path), library->stamp), count)
                            .data;
     Buf bytes = {0};
-    if (!file_is_regular(copy) && file_read(path, LARGEST_COPY, &bytes)) {
-        references_drop_unique(buf_str(&bytes));
-        file_write(copy, buf_str(&bytes));
-    }
+    if (!file_is_regular(copy) && file_read(path, LARGEST_COPY, &bytes))
+        write_copy(copy, buf_str(&bytes));
     buf_free(&bytes);
     return file_is_regular(copy) ? copy : path;
 }
@@ -173,8 +175,9 @@ void linked_libraries_pin(LinkedLibraries *known, JobCells *job, const Strs *los
     Argv archives = {0}, shared = {0};
     size_t before_archives = 0; // of the shared ones; a linker takes an object file before any
     archive_set_free(&known->archives);
-    vec_each (flag, &options->link) {
-        const char *path = link_flags_find_file(options, *flag);
+    link_flags_find_files(options);
+    vec_each (file, &options->link_files) {
+        const char *path = *file;
         if (!path) continue;
         uint64_t stamp = library_index_watch(&compiler->libraries, path);
         if (archive_is_shareable(path)) {

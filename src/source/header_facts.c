@@ -2,6 +2,7 @@
 #include "source/header_facts.h"
 
 #include "base/map.h"
+#include "source/macro_uses.h"
 
 typedef enum { IN_CODE, IN_CONDITION, IN_OTHER_DIRECTIVE } Place;
 
@@ -98,10 +99,7 @@ static bool is_gnu_layout(const Scanner *scanner, Str previous, Str word) {
     if (str_is(previous, "gnu")) return str_among(word, "aligned packed");
     if (!scanner->follows_class) return false;
     Str rest = str_trim(str_slice(rest_of(scanner), 0, strlen("    (")));
-    bool is_capitals = word.len > 2;
-    for (size_t i = 0; i < word.len; i++)
-        is_capitals &= !islower((unsigned char)word.data[i]);
-    return is_capitals || str_starts(word, "__") || str_starts(rest, "(") ||
+    return macro_uses_is_in_capitals(word) || str_starts(word, "__") || str_starts(rest, "(") ||
            (rest.len && is_name_byte(*rest.data));
 }
 

@@ -25,10 +25,14 @@ static bool is_declarator(const Token *at) {
            token_among(name + 1, name == at ? "; = , [ {" : "; =");
 }
 
+bool macro_uses_is_in_capitals(Str word) {
+    for (size_t i = 0; i < word.len; i++)
+        if (islower((unsigned char)word.data[i])) return false;
+    return word.len > 2;
+}
+
 bool macro_uses_has_style(const Token *word) {
-    for (size_t i = 0; i < word->text.len; i++)
-        if (islower((unsigned char)word->text.data[i])) return false;
-    return word->kind == TOKEN_WORD && word->text.len > 2;
+    return word->kind == TOKEN_WORD && macro_uses_is_in_capitals(word->text);
 }
 
 bool macro_uses_is_formula(const Token *word) {

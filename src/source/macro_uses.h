@@ -23,6 +23,8 @@ typedef Tokens (*ExpandUse)(void *context, Tokens call, UseShape shape);
 typedef enum { USES_THAT_HIDE, USES_OF_FORMULAS } UseKind;
 
 // Whether the word is written as macros are: in capitals, and longer than a type such as T.
+bool macro_uses_is_in_capitals(Str word);
+// The same for any token.
 bool macro_uses_has_style(const Token *word);
 // Whether the word is called, and is the name of such a formula.
 bool macro_uses_is_formula(const Token *word);
