@@ -1,4 +1,4 @@
-// The engine's lifetime, its device and its settings. job.c runs the cells.
+// The engine's lifetime and its device. job.c runs the cells, and options.c has the flags.
 #include "engine/engine_state.h"
 #include "engine/targets.h"
 
@@ -305,90 +305,8 @@ bool engine_switch_device(Engine *engine, Execution *execution, Str device, Buf 
     return targets_check_options(engine, execution, &engine->options, NULL);
 }
 
-const Options *engine_options(const Engine *engine) {
-    return &engine->options;
-}
-
-// Unless `keep`, they are only tried.
-static bool force_macros(Notebook *notebook, const BuildSettings *settings, Str macros, bool keep,
-                         Failure *failure) {
-    bool ok = !macros.len || notebook_add_text(notebook, &settings->queries, CELL_FORCED,
-                                               "%options", macros, failure);
-    notebook_settle(notebook, &settings->queries,
-                    keep ? notebook->cells.len - notebook->settled : 0);
-    return ok;
-}
-
-static bool apply_options(Engine *engine, Execution *execution, const char *const *flags,
-                          bool reset) {
-    Options options = {0};
-    if (!reset) options_copy(&options, &engine->options);
-    size_t old_macros = options.macros.len;
-    if (!options_add(&options, flags, execution->failure) || !engine_device(engine, execution) ||
-        !targets_check_options(engine, execution, &options, reset ? NULL : &engine->options)) {
-        options_free(&options);
-        return false;
-    }
-    BuildSettings settings = engine_settings(engine, &options, execution->frontend);
-    Str macros = str_slice(buf_str(&options.macros), old_macros, options.macros.len);
-    Notebook *notebook = &engine->notebook;
-    // The old macros go only once the new ones are known to be good.
-    bool ok = !reset || force_macros(notebook, &settings, macros, false, execution->failure);
-    if (ok && reset) notebook_remove_forced_cells(notebook, &settings.queries);
-    ok = ok && force_macros(notebook, &settings, macros, true, execution->failure);
-    options_free(ok ? &engine->options : &options);
-    if (ok) engine->options = options;
-    settings = engine_settings(engine, &engine->options, execution->frontend);
-    notebook_refresh(notebook, &settings.queries);
-    engine_sweep_variables(engine, execution);
-    return ok;
-}
-
-bool engine_set_options(Engine *engine, Execution *execution, const char *const *flags,
-                        bool reset) {
-    Options trial = {0};
-    if (!reset) options_copy(&trial, &engine->options);
-    size_t known = trial.given.len;
-    OptionLines lines = {0};
-    Argv all = {0};
-    bool ok = options_add(&trial, flags, execution->failure);
-    OptionLine line = {execution->cell_id, execution->option_lines++, {0}};
-    for (size_t i = known; i < trial.given.len; i++)
-        vec_push(&line.flags, trial.given.items[i]);
-    if (option_lines_add(&lines, reset ? &(OptionLines){0} : &engine->option_lines, line))
-        option_lines_list(&lines, &all);
-    ok = ok && apply_options(engine, execution, all.len ? all.items : flags, reset || all.len);
-    option_lines_free(ok ? &engine->option_lines : &lines);
-    if (ok) engine->option_lines = lines;
-    vec_free(&all);
-    vec_free(&line.flags);
-    options_free(&trial);
-    return ok;
-}
-
-static void withdraw_options(Engine *engine, const Execution *execution, Str text) {
-    OptionLines lines = {0};
-    Buf lost = {0};
-    option_lines_keep_written(&lines, &engine->option_lines, execution->cell_id, text, &lost);
-    Argv all = {0};
-    option_lines_list(&lines, &all);
-    // Other lines' flags may not stand without these, which then stay.
-    Failure refusal = {0};
-    Execution trial = *execution;
-    trial.failure = &refusal;
-    bool is_done = lost.len && apply_options(engine, &trial, all.items, true);
-    if (is_done)
-        note_show(execution->frontend, "withdrawn with this cell's %%options line:%s",
-                  buf_text(&lost));
-    option_lines_free(is_done ? &engine->option_lines : &lines);
-    if (is_done) engine->option_lines = lines;
-    failure_clear(&refusal);
-    vec_free(&all);
-    buf_free(&lost);
-}
-
 void engine_begin_cell(Engine *engine, Execution *execution, Str text) {
-    withdraw_options(engine, execution, text);
+    engine_withdraw_options(engine, execution, text);
     BuildSettings settings = engine_settings(engine, &engine->options, execution->frontend);
     edit_begin(&engine->notebook, &settings.queries, execution->cell_id);
 }

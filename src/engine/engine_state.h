@@ -51,3 +51,5 @@ bool engine_can_observe_notebook(const Engine *engine, Execution *execution);
 void engine_drop_worker(Engine *engine, Buf *sentence);
 // Destroys the values of variables that were replaced or dropped.
 void engine_sweep_variables(Engine *engine, Execution *execution);
+// Takes away the flags of the %options lines that the cell had, and its `text` no longer has.
+void engine_withdraw_options(Engine *engine, const Execution *execution, Str text);

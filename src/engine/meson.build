@@ -38,6 +38,7 @@ engine_sources = files(
   'misfits.c',
   'nvcc_kernels.c',
   'option_lines.c',
+  'options.c',
   'plan.c',
   'plan_releases.c',
   'plan_variables.c',

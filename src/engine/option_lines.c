@@ -42,11 +42,19 @@ static unsigned count_written(Str text) {
     return count;
 }
 
-void option_lines_keep_written(OptionLines *next, const OptionLines *old, Str cell_id, Str text,
+static bool is_lost(const OptionLine *line, Str cell_id, Str text) {
+    return cell_id.len && str_equal(line->cell_id, cell_id) && line->number >= count_written(text);
+}
+
+bool option_lines_keep_written(OptionLines *next, const OptionLines *old, Str cell_id, Str text,
                                Buf *lost) {
-    unsigned first_lost = old->lines.len ? count_written(text) : 0, unsaid = first_lost;
+    bool has_lost = false;
+    vec_each (line, &old->lines)
+        has_lost |= is_lost(line, cell_id, text);
+    if (!has_lost) return false;
+    unsigned unsaid = 0;
     vec_each (line, &old->lines) {
-        if (!cell_id.len || !str_equal(line->cell_id, cell_id) || line->number < first_lost) {
+        if (!is_lost(line, cell_id, text)) {
             add_copy(next, line);
         } else if (line->number >= unsaid) {
             unsaid = line->number + 1;
@@ -54,6 +62,7 @@ void option_lines_keep_written(OptionLines *next, const OptionLines *old, Str ce
                 buf_printf(lost, " %s", *flag);
         }
     }
+    return true;
 }
 
 void option_lines_list(const OptionLines *lines, Argv *flags) {

@@ -21,8 +21,8 @@ typedef struct {
 // is an edit that takes a flag away.
 bool option_lines_add(OptionLines *next, const OptionLines *old, OptionLine line);
 // Makes `next` what `old` becomes when that cell now has `text`. Appends the flags of the lines
-// that it has lost, each after a space.
-void option_lines_keep_written(OptionLines *next, const OptionLines *old, Str cell_id, Str text,
+// that it has lost, each after a space. False, with nothing done, if it has lost none.
+bool option_lines_keep_written(OptionLines *next, const OptionLines *old, Str cell_id, Str text,
                                Buf *lost);
 // Appends all the flags, in order, and NULL.
 void option_lines_list(const OptionLines *lines, Argv *flags);
