@@ -283,19 +283,34 @@ MacroListings probe_macros(const Probe *probe, MacroListings predefined,
     return listings_in(buf_str(&compiler->macros));
 }
 
-long probe_number(const Probe *probe, Str code, bool is_lasting) {
-    Argv command = preprocessor_command(probe, "-P");
-    CacheKey key = key_of(probe, &command, code);
+// Frees the command. With `unkept` the answer goes there, and is not remembered.
+static Str preprocess(const Probe *probe, Argv *command, Str code, Buf *unkept) {
+    CacheKey key = key_of(probe, command, code);
     Str answer = str_from("");
     Run run = {0};
-    if (!(is_lasting && recall(probe->compiler, &key, &answer)) &&
-        run_start(probe, &run, &command, code, false) && run_finish(probe, &run)) {
-        answer = buf_str(&run.output);
-        if (is_lasting) remember(probe->compiler, &key, answer);
+    if ((unkept || !recall(probe->compiler, &key, &answer)) &&
+        run_start(probe, &run, command, code, false) && run_finish(probe, &run)) {
+        if (unkept) buf_add(unkept, buf_str(&run.output));
+        answer = unkept ? buf_str(unkept) : remember(probe->compiler, &key, buf_str(&run.output));
     }
-    long number = strtol(answer.data, NULL, 10);
     run_free(&run);
-    vec_free(&command);
+    vec_free(command);
+    return answer;
+}
+
+Str probe_host_predefined(const Probe *probe) {
+    Argv command = {0};
+    host_command(probe->compiler, probe->options, &command);
+    ARGV_ADD(&command, "-E", "-dM", "-w", "-xc++");
+    return preprocess(probe, &command, str_from(""), NULL);
+}
+
+long probe_number(const Probe *probe, Str code, bool is_lasting) {
+    Argv command = preprocessor_command(probe, "-P");
+    Buf unkept = {0};
+    long number =
+        strtol(preprocess(probe, &command, code, is_lasting ? NULL : &unkept).data, NULL, 10);
+    buf_free(&unkept);
     return number;
 }
 

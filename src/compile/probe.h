@@ -23,6 +23,8 @@ typedef struct {
 MacroListings probe_predefined(const Probe *probe, Str nvrtc_code);
 #define PROBE_MARK "// predefined: "
 
+// What the host compiler defines before it reads a cell.
+Str probe_host_predefined(const Probe *probe);
 // Every macro that nvcc's two passes have after the input's code. Valid until the next call.
 MacroListings probe_macros(const Probe *probe, MacroListings predefined,
                            const CompilerInput *input);

@@ -2,6 +2,7 @@
 #include "engine/engine_state.h"
 #include "engine/targets.h"
 
+#include "compile/probe.h"
 #include "render/note.h"
 
 const Options *engine_options(const Engine *engine) {
@@ -16,6 +17,37 @@ static bool force_macros(Notebook *notebook, const BuildSettings *settings, Str 
     notebook_settle(notebook, &settings->queries,
                     keep ? notebook->cells.len - notebook->settled : 0);
     return ok;
+}
+
+static void note_macros_not_in(LibraryIndex *libraries, Str listing, Str other) {
+    while (listing.len) {
+        Str line = str_cut(&listing, '\n');
+        if (!str_starts(line, "#define ")) continue;
+        Str definition = str_slice(line, strlen("#define "), line.len),
+            name = {definition.data, strcspn(definition.data, " (\n")};
+        // Code that is optimised must fit code that is not.
+        if (!str_among(name, "__OPTIMIZE__ __NO_INLINE__") &&
+            !str_equal(macro_listing_find(other, name), definition))
+            library_index_note_setting(libraries, name);
+    }
+}
+
+// A flag such as -march=native defines macros, by which Eigen aligns and allocates.
+static void note_changed_macros(Engine *engine, const Options *next, Frontend *frontend) {
+    Compiler *compiler = &engine->compiler;
+    if (!compiler->libraries.libraries.used || options_hash(next) == options_hash(&engine->options))
+        return;
+    // The next cell meets any failure again, and can show it.
+    Failure ignored = {0};
+    Probe probe = {compiler, &engine->options, .frontend = frontend, .failure = &ignored};
+    Str before = probe_host_predefined(&probe);
+    probe.options = next;
+    Str after = probe_host_predefined(&probe);
+    if (!ignored.kind) {
+        note_macros_not_in(&compiler->libraries, before, after);
+        note_macros_not_in(&compiler->libraries, after, before);
+    }
+    failure_clear(&ignored);
 }
 
 // Takes over `options`. Unless `reset`, they begin with the present ones.
@@ -33,6 +65,7 @@ static bool adopt(Engine *engine, Execution *execution, Options options, bool re
     bool ok = !reset || force_macros(notebook, &settings, macros, false, execution->failure);
     if (ok && reset) notebook_remove_forced_cells(notebook, &settings.queries);
     ok = ok && force_macros(notebook, &settings, macros, true, execution->failure);
+    if (ok) note_changed_macros(engine, &options, execution->frontend);
     options_free(ok ? &engine->options : &options);
     if (ok) engine->options = options;
     settings = engine_settings(engine, &engine->options, execution->frontend);

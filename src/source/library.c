@@ -306,6 +306,11 @@ void library_index_list_unlisted(const LibraryIndex *index, Buf *paths) {
         if (file->is_unlisted && file->stamp) buf_printf(paths, "%s\n", file->path);
 }
 
+void library_index_note_setting(LibraryIndex *index, Str macro) {
+    each_value (Library, library, &index->libraries)
+        library->layout_edits += map_get(&library->settings, macro) != NULL;
+}
+
 static bool refresh_searched(LibraryIndex *index) {
     bool has_changed = false;
     each_value (uint64_t, known, &index->searched) {

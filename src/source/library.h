@@ -51,6 +51,8 @@ uint64_t library_index_watch(LibraryIndex *index, const char *path);
 void library_index_note_compiled(LibraryIndex *index, const char *path);
 // Appends the paths of those that exist, a line each.
 void library_index_list_unlisted(const LibraryIndex *index, Buf *paths);
+// A macro of the compiler's has changed, so the libraries that ask about it may have other types.
+void library_index_note_setting(LibraryIndex *index, Str macro);
 // Looks at the files again.
 void library_index_refresh(LibraryIndex *index, LibrarySearch search);
 void library_index_free(LibraryIndex *index);
