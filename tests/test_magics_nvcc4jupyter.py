@@ -148,7 +148,7 @@ def test_sources_are_separate_translation_units(fresh_kernel):
 
 
 def test_flags_that_only_nvcc_knows_go_to_it(kernel):
-    result = kernel.ok('%%cuda -t -c "--Werror all-warnings"\nint main() {}')
+    result = kernel.ok('%%cuda -t -c "--no-device-link"\nint main() {}')
     assert "flags that only nvcc knows" in result.notes
     assert "7 runs of the whole process" in result.stdout
     assert ("not a GPU time" in result.stdout) != ON_GPU

@@ -377,7 +377,7 @@ inline int late_size() {{ return size_of<Late>(); }}""")
 
 
 def test_an_executable_from_nvcc_gets_the_input_and_gives_the_status(shell):
-    code = '%%cuda -c "--Werror all-warnings"\n#include <cstdio>\nint main() { return getchar(); }'
+    code = '%%cuda -c "--no-device-link"\n#include <cstdio>\nint main() { return getchar(); }'
     note = "note: built with nvcc, which is slower, for flags that only nvcc knows\n"
     assert shell.run(code, typed=b"*") == (42, b"", note)
 

@@ -40,6 +40,8 @@ static void write_command(const Compiler *compiler, Build *build, const Options 
     }
     vec_each (flag, &options->device)
         vec_push(command, *flag);
+    vec_each (flag, &options->nvcc)
+        vec_push(command, *flag);
     if (options->links_kernels) vec_push(command, "-device-entity-has-hidden-visibility=false");
     if (options->keeps_names) vec_push(command, "--device-debug");
     vec_each (flag, &options->link) {

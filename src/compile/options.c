@@ -2,6 +2,9 @@
 
 #include "base/file.h"
 #include "compile/link_flags.h"
+#include "source/shell_words.h"
+
+#include <errno.h>
 
 typedef enum {
     FOR_HOST,
@@ -21,6 +24,10 @@ typedef enum {
     RELOCATABLE,
     DEFAULT_STREAM,
     QUIET,
+    WARNING_AS_ERROR,
+    TEMPLATE_DEPTH,
+    FORWARD_UNKNOWN,
+    FILE_OF_FLAGS,
     ALWAYS_ON, // what cudacell does anyway
     DROPPED,   // about nvcc's own files and messages; not even a real nvcc is given it
 } Role;
@@ -54,6 +61,9 @@ static const Flag known_flags[] = {
     FLAG("--prec-div -prec-div", "true false", FOR_DEVICE),
     FLAG("--prec-sqrt -prec-sqrt", "true false", FOR_DEVICE),
     LIST("--diag-suppress -diag-suppress", FOR_DEVICE),
+    LIST("--diag-warn -diag-warn", FOR_DEVICE),
+    LIST("--diag-error -diag-error", FOR_DEVICE),
+    FLAG("--dopt -dopt", "on", FOR_DEVICE),
     FLAG("--device-debug -G", NULL, FOR_DEVICE),
     FLAG("--restrict -restrict", NULL, FOR_DEVICE),
     FLAG("--extra-device-vectorization -extra-device-vectorization", NULL, FOR_DEVICE),
@@ -65,24 +75,58 @@ static const Flag known_flags[] = {
     FLAG("-code --gpu-code", "", ARCHITECTURE),
     FLAG("-gencode --generate-code", "", ARCHITECTURE),
     FLAG("-rdc --relocatable-device-code", "true false", RELOCATABLE),
+    FLAG("--device-c -dc", NULL, RELOCATABLE),
     FLAG("--default-stream -default-stream", "legacy null per-thread", DEFAULT_STREAM),
     FLAG("-w --disable-warnings", NULL, QUIET),
+    {"-Werror --Werror",
+     "all-warnings cross-execution-space-call default-stream-launch deprecated-declarations "
+     "ext-lambda-captures-this missing-launch-bounds reorder",
+     WARNING_AS_ERROR, true},
+    FLAG("-Wreorder --Wreorder", NULL, FOR_HOST),
+    FLAG("-Wno-deprecated-declarations --Wno-deprecated-declarations", NULL, FOR_HOST),
+    FLAG("--ftemplate-depth -ftemplate-depth", "", TEMPLATE_DEPTH),
+    FLAG("--forward-unknown-to-host-compiler -forward-unknown-to-host-compiler "
+         "--forward-unknown-opts -forward-unknown-opts",
+         NULL, FORWARD_UNKNOWN),
+    LIST("--options-file -optf", FILE_OF_FLAGS),
     FLAG("-g --debug -lineinfo --generate-line-info -m64 --extended-lambda -extended-lambda "
          "--expt-extended-lambda -expt-extended-lambda --expt-relaxed-constexpr "
          "-expt-relaxed-constexpr -Wno-deprecated-gpu-targets --Wno-deprecated-gpu-targets "
          "-allow-unsupported-compiler --allow-unsupported-compiler",
          NULL, ALWAYS_ON),
-    FLAG("-pthread -Wno-deprecated-declarations --Wno-deprecated-declarations -Wreorder --Wreorder "
-         "-Wdefault-stream-launch -Wext-lambda-captures-this -Wmissing-launch-bounds "
-         "-forward-unknown-to-host-compiler --forward-unknown-to-host-compiler -src-in-ptx "
-         "--source-in-ptx --display-error-number -err-no --no-compress -no-compress",
+    FLAG("-pthread -Wdefault-stream-launch --Wdefault-stream-launch -Wext-lambda-captures-this "
+         "--Wext-lambda-captures-this -Wmissing-launch-bounds --Wmissing-launch-bounds -src-in-ptx "
+         "--source-in-ptx --display-error-number -err-no --no-display-error-number -no-err-no "
+         "--no-compress -no-compress --forward-unknown-to-host-linker "
+         "-forward-unknown-to-host-linker --m64 --verbose -v --jobserver -jobserver --profile -pg "
+         "--no-exceptions -noeh --use-local-env -use-local-env",
          NULL, DROPPED),
+    // The steps of a build, and its files.
+    FLAG(
+        "--compile -c --device-w -dw --device-link -dlink --link -link --shared -shared --run -run "
+        "--keep -keep --save-temps -save-temps --objdir-as-tempdir -objtemp -MD "
+        "--generate-dependencies-with-compile -MMD --generate-nonsystem-dependencies-with-compile "
+        "-MP --generate-dependency-targets --dlink-time-opt -dlto --lto -lto --gen-opt-lto "
+        "-gen-opt-lto --extensible-whole-program -ewp --keep-device-functions "
+        "-keep-device-functions",
+        NULL, DROPPED),
+    FLAG("-MF --dependency-output -MT --dependency-target-name --keep-dir -keep-dir -odir "
+         "--output-directory --time -time --fdevice-time-trace -fdevice-time-trace -Xnvlink "
+         "--nvlink-options -Xarchive --archive-options -ldir --libdevice-directory -target-dir "
+         "--target-directory --frandom-seed -frandom-seed --split-compile-extended "
+         "-split-compile-extended --Ofast-compile -Ofc --optimization-info -opt-info",
+         "", DROPPED),
+    FLAG("--brief-diagnostics -brief-diag --static-global-template-stub "
+         "-static-global-template-stub --device-entity-has-hidden-visibility "
+         "-device-entity-has-hidden-visibility",
+         "true false", DROPPED),
+    FLAG("--cudadevrt -cudadevrt", "none static", DROPPED),
     FLAG("--threads -t", "", DROPPED),
     FLAG("--split-compile -split-compile", "", DROPPED),
     FLAG("-o --output-file", "", DROPPED),
     FLAG("-x --x", "cu", DROPPED),
     FLAG("--machine -m", "64", DROPPED),
-    FLAG("-cudart --cudart", "shared static", DROPPED),
+    FLAG("-cudart --cudart", "none shared static", DROPPED),
     FLAG("-ccbin --compiler-bindir", "g++ gcc c++ /usr/bin/g++ /usr/bin/gcc /usr/bin/c++", DROPPED),
     FLAG("-Xcudafe", "", DROPPED),
     FLAG("-Xfatbin", "", DROPPED),
@@ -237,6 +281,14 @@ static void pass_to_assembler(Options *options, Str words) {
     }
 }
 
+static void make_error(Options *options, const char *whole, Str kind) {
+    vec_push(&options->nvcc, whole);
+    options->refuses_warnings = true;
+    if (str_is(kind, "all-warnings")) pass_to_host(options, str_from("-Werror"));
+    if (str_among(kind, "reorder deprecated-declarations"))
+        pass_to_host(options, arena_printf(&options->arena, "-Werror=%s", kind.data));
+}
+
 // `whole` is the flag with its value, in one word.
 static void apply(Options *options, Role role, const char *whole, const char *value) {
     Str rest = str_from(value);
@@ -258,7 +310,7 @@ static void apply(Options *options, Role role, const char *whole, const char *va
     case PASS_TO_HOST: pass_to_host(options, rest); break;
     case PASS_TO_ASSEMBLER: pass_to_assembler(options, rest); break;
     case SHOW_RESOURCES: options->shows_resources = true; break;
-    case RELOCATABLE: options->relocatable = str_is(rest, "true"); break;
+    case RELOCATABLE: options->relocatable = !str_is(rest, "false"); break;
     case DEFAULT_STREAM:
         vec_push(&options->host, str_is(rest, "per-thread")
                                      ? "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"
@@ -268,6 +320,13 @@ static void apply(Options *options, Role role, const char *whole, const char *va
         vec_push(&options->host, "-w");
         set_flag(&options->device, "-w");
         break;
+    case WARNING_AS_ERROR: make_error(options, whole, rest); break;
+    case TEMPLATE_DEPTH:
+        vec_push(&options->host, whole + strlen("-"));
+        vec_push(&options->nvcc, whole);
+        break;
+    case FORWARD_UNKNOWN: options->forwards_unknown = true; break;
+    case FILE_OF_FLAGS:
     case ARCHITECTURE:
     case ALWAYS_ON:
     case DROPPED: break;
@@ -275,10 +334,6 @@ static void apply(Options *options, Role role, const char *whole, const char *va
 }
 
 static bool check_value(const Flag *flag, Str name, const char *value, Failure *failure) {
-    if (!flag->values)
-        return !value || failure_set(failure, FAILURE_USAGE, "%.*s takes no value", STR_ARG(name));
-    if (!value || !*value)
-        return failure_set(failure, FAILURE_USAGE, "%.*s needs a value", STR_ARG(name));
     if (*flag->values && !str_among(str_from(value), flag->values))
         return failure_set(failure, FAILURE_USAGE, "%.*s takes one of: %s; not '%s'", STR_ARG(name),
                            flag->values, value);
@@ -304,6 +359,41 @@ static void add_value(Options *options, const Flag *flag, Str name, Str written)
     apply(options, flag->role, join(options, name, value), value);
 }
 
+static bool add_flags(Options *options, const char *const *flags, Failure *failure);
+
+static bool add_file_of_flags(Options *options, const char *path, Failure *failure) {
+    enum { LARGEST_FILE = 1 << 20, MOST_NESTED_FILES = 15 };
+    if (options->open_files == MOST_NESTED_FILES)
+        return failure_set(failure, FAILURE_USAGE, "the options file '%s' includes itself", path);
+    Buf text = {0};
+    bool ok = file_read(path, LARGEST_FILE, &text) ||
+              failure_set(failure, FAILURE_FILE, "cannot read '%s': %s", path, strerror(errno));
+    const char **words = ok ? shell_words_split(buf_str(&text), &options->arena, failure) : NULL;
+    buf_free(&text);
+    options->open_files++;
+    ok = words && add_flags(options, words, failure);
+    options->open_files--;
+    return ok;
+}
+
+// `list` is empty for a switch.
+static bool add_values(Options *options, const Flag *flag, Str name, Str list, Failure *failure) {
+    do {
+        Str one = flag->is_list ? take_value(&list) : list;
+        const char *value = arena_str(&options->arena, one).data;
+        if (flag->is_list && !one.len) continue;
+        if (flag->values && !check_value(flag, name, value, failure)) return false;
+        if (flag->role == ARCHITECTURE &&
+            !architecture_flags_add(&options->architectures, name, one, failure))
+            return false;
+        if (flag->role == FILE_OF_FLAGS && !add_file_of_flags(options, value, failure))
+            return false;
+        if (flag->role != FILE_OF_FLAGS && flag->role != DROPPED)
+            add_value(options, flag, name, one);
+    } while (flag->is_list && list.len);
+    return true;
+}
+
 // Returns how many words it took, or 0 with the failure set.
 static size_t add_flag(Options *options, const char *const *words, Failure *failure) {
     if (link_flags_is_file(str_from(*words))) {
@@ -313,34 +403,37 @@ static size_t add_flag(Options *options, const char *const *words, Failure *fail
     }
     const char *value = NULL;
     const Flag *flag = find_flag(str_from(*words), &value);
+    if (!flag && options->forwards_unknown &&
+        str_among(str_slice(str_from(*words), 0, 2), "-f -m -W -p"))
+        return add_flag(options, (const char *[]){"-Xcompiler", *words, NULL}, failure) > 0;
     if (!flag)
         return failure_set(
             failure, FAILURE_USAGE,
             "the flag '%s' is not supported\nSupported: -O, -D, -U, -I, -isystem, -include, -l, "
-            "-L, -std, -arch, -G, -w, -rdc, -Xcompiler, -Xlinker, -Xptxas, -maxrregcount, "
+            "-L, -std, -arch, -G, -w, -Werror, -rdc, -Xcompiler, -Xlinker, -Xptxas, -maxrregcount, "
             "--use_fast_math, --fmad, --ftz, --prec-div, --prec-sqrt, --default-stream.",
             *words);
-    Str spellings = str_from(flag->spellings),
-        name = flag->role == ALWAYS_ON ? str_from(*words) : str_cut(&spellings, ' ');
+    // One entry stands for many of the flags that change nothing.
+    bool is_inert = flag->role == ALWAYS_ON || flag->role == DROPPED;
+    Str spellings = str_from(is_inert ? *words : flag->spellings),
+        name = str_cut(&spellings, is_inert ? '=' : ' ');
     size_t count = flag->values && !value && words[1] ? 2 : 1;
     if (count == 2) value = words[1];
-    if (!check_value(flag, name, value, failure)) return 0;
-    if (flag->role == DROPPED) return count;
-    Str list = str_from(value ? value : "");
-    if (flag->role == ARCHITECTURE &&
-        !architecture_flags_add(&options->architectures, name, list, failure))
-        return 0;
-    if (!flag->is_list) add_value(options, flag, name, list);
-    while (flag->is_list && list.len) {
-        Str one = take_value(&list);
-        if (one.len) add_value(options, flag, name, one);
-    }
-    return count;
+    if (!flag->values && value)
+        return failure_set(failure, FAILURE_USAGE, "%.*s takes no value", STR_ARG(name));
+    if (flag->values && (!value || !*value))
+        return failure_set(failure, FAILURE_USAGE, "%.*s needs a value", STR_ARG(name));
+    return add_values(options, flag, name, str_from(value ? value : ""), failure) ? count : 0;
+}
+
+static bool add_flags(Options *options, const char *const *flags, Failure *failure) {
+    for (size_t count = 0; flags && *flags; flags += count)
+        if (!(count = add_flag(options, flags, failure))) return false;
+    return true;
 }
 
 bool options_add(Options *options, const char *const *flags, Failure *failure) {
-    for (size_t count = 0; flags && *flags; flags += count)
-        if (!(count = add_flag(options, flags, failure))) return false;
+    if (!add_flags(options, flags, failure)) return false;
     // A header of -include sees every -D, wherever that stands.
     buf_add(&options->macros, buf_str(&options->pending_includes));
     buf_free(&options->pending_includes);
@@ -377,7 +470,12 @@ void options_add_search_flags(const Options *options, Argv *command) {
 }
 
 void options_free(Options *options) {
-    Argv *lists[] = {&options->given, &options->host, &options->device, &options->link,
+    Argv *lists[] = {&options->given,
+                     &options->host,
+                     &options->device,
+                     &options->link,
+                     &options->nvcc,
+                     &options->link_files,
                      &options->include_directories};
     for (size_t i = 0; i < countof(lists); i++)
         vec_free(lists[i]);

@@ -17,8 +17,11 @@ typedef struct {
     size_t system_directory_count; // the last of those, which -isystem gave
     Buf macros;                    // -D, -U and -include as directives
     Buf pending_includes;          // while flags are being added
+    unsigned open_files;           // of --options-file, likewise
+    bool forwards_unknown;         // flags, to the host compiler
     const char *standard;          // such as "c++20", or NULL for the default
     bool relocatable;              // -rdc, which only nvcc can do
+    bool refuses_warnings;         // -Werror, which only nvcc can apply to device code
     bool shows_resources;          // -Xptxas -v
     // Device code is built as with -G, for %access and %trace. It means the same, so this is no
     // part of the hash, and no variable starts again because of it.

@@ -179,6 +179,11 @@ static bool finish(JobBuild *built, const JobCells *job, const BuildSettings *se
             built->needs_nvcc = "a class whose layout could not be checked";
         return false;
     }
+    if (settings->options->refuses_warnings && settings->compiler->tools.nvcc &&
+        str_contains(device->output.log, ": warning")) {
+        built->needs_nvcc = "a warning that -Werror may make an error";
+        return false;
+    }
     built->is_compiled = true;
     if (!split_check_builtins(built, failure)) return false;
     RunRequest *request = &built->request;

@@ -2,6 +2,7 @@
 #include "magics/magic.h"
 
 #include "magics/state.h"
+#include "source/shell_words.h"
 #include "source/token.h"
 
 #include <ctype.h>
@@ -98,54 +99,8 @@ bool magic_usage_error(MagicCall *call, const char *format, ...) {
     return false;
 }
 
-static size_t blank_length(Str text) {
-    if (str_starts(text, "\\\n") || str_starts(text, "\\\r")) return 2;
-    return str_starts(text, "\n") || str_starts(text, "\r") ? 1 : lexer_space_length(text);
-}
-
-static Str skip_blanks(Str text) {
-    for (size_t len; (len = blank_length(text));)
-        text = str_slice(text, len, text.len);
-    return text;
-}
-
-// Takes one shell word off the front of `rest`, which must not begin with a blank.
-static bool take_word(MagicCall *call, Str *rest, Str *word) {
-    Buf bytes = {0};
-    char quote = 0;
-    size_t at = 0;
-    for (; at < rest->len && (quote || !blank_length(str_slice(*rest, at, rest->len))); at++) {
-        char c = rest->data[at];
-        bool escapes = c == '\\' && at + 1 < rest->len && quote != '\'' &&
-                       (!quote || strchr("\"\\$`", rest->data[at + 1]));
-        if (escapes)
-            buf_putc(&bytes, rest->data[++at]);
-        else if (quote ? c == quote : c == '"' || c == '\'')
-            quote = quote ? 0 : c;
-        else
-            buf_putc(&bytes, c);
-    }
-    *word = arena_str(call->arena, buf_str(&bytes));
-    buf_free(&bytes);
-    if (quote)
-        return magic_usage_error(call, "a %c quote is not closed in: %.*s", quote,
-                                 STR_ARG(str_slice(*rest, 0, 200)));
-    *rest = str_slice(*rest, at, rest->len);
-    return true;
-}
-
 const char **magic_words(MagicCall *call, Str text) {
-    Argv words = {0};
-    bool ok = true;
-    for (Str word; ok && (text = skip_blanks(text)).len;) {
-        ok = take_word(call, &text, &word);
-        vec_push(&words, word.data);
-    }
-    vec_push(&words, NULL);
-    const char **kept =
-        ok ? arena_copy(call->arena, (void *)words.items, words.len * sizeof *words.items) : NULL;
-    vec_free(&words);
-    return kept;
+    return shell_words_split(text, call->arena, call->execution->failure);
 }
 
 // In the cell itself where the value stands there letter for letter, so that errors point at it.
@@ -195,10 +150,11 @@ static bool take_option(MagicCall *call, const Magic *magic, Str *rest, Sources 
     if (joined && !option->value)
         return magic_usage_error(call, "%.*s takes no value", STR_ARG(name));
     if (option->value) {
-        Str written = *rest = skip_blanks(str_slice(*rest, joined, rest->len));
+        Str written = *rest = shell_words_skip_blanks(str_slice(*rest, joined, rest->len));
         if (!rest->len)
             return magic_usage_error(call, "%.*s needs a value: %s", STR_ARG(name), option->value);
-        if (!take_word(call, rest, &given.value)) return false;
+        if (!shell_words_take(rest, &given.value, call->arena, call->execution->failure))
+            return false;
         given.span = value_span(call, str_slice(written, 0, written.len - rest->len), given.value,
                                 name, made);
     }
@@ -207,20 +163,21 @@ static bool take_option(MagicCall *call, const Magic *magic, Str *rest, Sources 
 }
 
 static bool parse_options(MagicCall *call, const Magic *magic, Sources *made) {
-    Str rest = skip_blanks(span_text(call->rest));
+    Str rest = shell_words_skip_blanks(span_text(call->rest));
     if (magic->options && (str_starts(rest, "\u2013") || str_starts(rest, "\u2014")))
         return magic_usage_error(
             call, "the option begins with a typographic dash (%.3s); type - or -- instead",
             rest.data);
     while (magic->options && rest.len > 1 && rest.data[0] == '-' &&
            (rest.data[1] == '-' || isalpha((unsigned char)rest.data[1]))) {
+        Str after = str_slice(rest, 2, rest.len);
         bool separator =
-            rest.data[1] == '-' && (rest.len == 2 || blank_length(str_slice(rest, 2, rest.len)));
+            rest.data[1] == '-' && (!after.len || shell_words_skip_blanks(after).len < after.len);
         if (separator)
-            rest = str_slice(rest, 2, rest.len);
+            rest = after;
         else if (!take_option(call, magic, &rest, made))
             return false;
-        rest = skip_blanks(rest);
+        rest = shell_words_skip_blanks(rest);
         if (separator) break;
     }
     call->rest.start = call->rest.end - rest.len;

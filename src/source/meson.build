@@ -16,6 +16,7 @@ source_sources = files(
   'preprocess.c',
   'python_habits.c',
   'scope.c',
+  'shell_words.c',
   'signature.c',
   'source.c',
   'split.c',
