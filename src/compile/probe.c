@@ -314,6 +314,32 @@ long probe_number(const Probe *probe, Str code, bool is_lasting) {
     return number;
 }
 
+bool probe_errors(const Probe *probe, const Str texts[2], Str said[2]) {
+    Argv command = {0};
+    host_command(probe->compiler, probe->options, &command);
+    options_add_search_flags(probe->options, &command);
+    ARGV_ADD(&command, "-fsyntax-only", "-fmax-errors=0", "-Wno-fatal-errors", "-fpermissive", "-w",
+             "-D__NV_NO_HOST_COMPILER_CHECK", "-xc++");
+    Run runs[2] = {0};
+    CacheKey keys[2];
+    bool ok = true;
+    for (int i = 0; ok && i < 2; i++) {
+        keys[i] = key_of(probe, &command, texts[i]);
+        ok = recall(probe->compiler, &keys[i], &said[i]) ||
+             run_start(probe, &runs[i], &command, texts[i], false);
+    }
+    for (int i = 0; i < 2; i++) {
+        ok = ok && (!runs[i].path ||
+                    subprocess_finish(&runs[i].process, probe->frontend, &runs[i].output) ||
+                    failure_interrupted(probe->failure));
+        if (ok && runs[i].path)
+            said[i] = remember(probe->compiler, &keys[i], buf_str(&runs[i].output));
+        run_free(&runs[i]);
+    }
+    vec_free(&command);
+    return ok;
+}
+
 Str macro_listing_find(Str listing, Str name) {
     char *start = alloc_printf("\n#define %.*s", STR_ARG(name));
     size_t len = strlen(start);

@@ -32,5 +32,9 @@ MacroListings probe_macros(const Probe *probe, MacroListings predefined,
 // only another compiler or other flags can change it.
 long probe_number(const Probe *probe, Str code, bool is_lasting);
 
+// All that the host compiler says about each text, however many errors it has. The two are compiled
+// side by side. `said` gets the same order.
+bool probe_errors(const Probe *probe, const Str texts[2], Str said[2]);
+
 // What follows #define for the name, or nothing.
 Str macro_listing_find(Str listing, Str name);

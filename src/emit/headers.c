@@ -380,6 +380,7 @@ const char *headers_need_nvcc(const Unit *unit) {
     if (libraries_in_use_have(unit, HEADER_LAUNCHES)) return "a library that launches kernels";
     if (libraries_in_use_have(unit, HEADER_HAS_DEVICE_VARIABLES))
         return "a library with device variables";
+    if (libraries_in_use_need_nvcc(unit)) return "a library whose types depend on __CUDACC__";
     if (unit_uses(unit, "cub") && includes(unit, "cub/") && unit_mentions(unit, device_wide))
         return "device-wide CUB";
     return borrowing_differs(unit);

@@ -27,11 +27,16 @@ bool libraries_write_host(const Unit *unit, const Include *include, Text *text) 
         buf_puts(header, "#include <cudacell/special_math.h>\n");
     bool is_for_cuda = !is_whole && (library->traits & HEADER_HAS_DEVICE_CODE);
     if (is_for_cuda) buf_puts(header, "#include <cudacell/library_begin.h>\n");
+    // Its macros are expanded as under nvcc, and must fit its text: fmt's drop their constexpr.
+    bool claims_nvcc =
+        !is_whole && !is_for_cuda && map_get(&library->settings, str_from("__NVCC__"));
+    if (claims_nvcc) buf_puts(header, "#include <cudacell/nvcc_version.h>\n#define __NVCC__ 1\n");
     // In a program, one that follows other code may need that code, and keeps its place.
-    if (unit->is_program && !include->leads && !is_for_cuda)
+    if (unit->is_program && !include->leads && !is_for_cuda && !claims_nvcc)
         text_add_lines(text, "%s// %lx", include->macros.data, library->stamp);
     else
         write_include(header, include);
+    if (claims_nvcc) buf_puts(header, "#undef __NVCC__\n");
     if (is_for_cuda) buf_puts(header, "#pragma pop_macro(\"__global__\")\n");
     return true;
 }
@@ -75,6 +80,31 @@ bool libraries_in_use_have(const Unit *unit, HeaderTrait trait) {
     vec_each (include, &unit->includes)
         if (include->library && (include->library->traits & trait) &&
             is_used(unit, include->library))
+            return true;
+    return false;
+}
+
+static bool is_keyword(Str word) {
+    Token token = {.kind = TOKEN_WORD, .text = word};
+    return str_starts(word, "__") || token_is_builtin_type(&token) || token_is_modifier(&token) ||
+           str_among(word, "auto class else enum for if namespace return sizeof struct template "
+                           "typedef typename using while");
+}
+
+// Without a namespace, any of its words may be a function that returns one of its classes.
+static bool is_named(const Unit *unit, const Library *library) {
+    if (library->namespaces.used && is_used(unit, library)) return true;
+    const Map *names = library->namespaces.used ? &library->classes : &library->words;
+    for (size_t i = 0; i < unit->words.cap; i++) {
+        const MapSlot *word = &unit->words.slots[i];
+        if (word->value && map_get(names, word->key) && !is_keyword(word->key)) return true;
+    }
+    return false;
+}
+
+bool libraries_in_use_need_nvcc(const Unit *unit) {
+    vec_each (include, &unit->includes)
+        if (include->library && include->library->needs_nvcc && is_named(unit, include->library))
             return true;
     return false;
 }

@@ -9,3 +9,5 @@ bool libraries_write_host(const Unit *unit, const Include *include, Text *text);
 void libraries_write_device(const Unit *unit, Buf *includes, Buf *declarations);
 bool libraries_have_namespace(const Unit *unit, Str name);
 bool libraries_in_use_have(const Unit *unit, HeaderTrait trait);
+// Whether the unit uses a library that g++ lays out differently than nvcc.
+bool libraries_in_use_need_nvcc(const Unit *unit);

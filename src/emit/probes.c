@@ -56,6 +56,13 @@ void emit_value_probe(const Unit *unit, const Item *constant, CompilerInput *inp
                STR_ARG(own_names_apply_to_text(unit, name)));
 }
 
+void emit_size_probe(const Unit *unit, const Strs *types, Buf *out) {
+    buf_puts(out, "\ntemplate <unsigned long...> struct " SIZE_PROBE ";\n");
+    for (size_t i = 0; i < types->len; i++)
+        buf_printf(out, SIZE_PROBE "<%1$zu, sizeof(%2$s), alignof(%2$s)> " ABI_PROBE "%1$zu;\n", i,
+                   own_names_apply_to_text(unit, types->items[i]).data);
+}
+
 void emit_name_probe(const Includes *includes, Str name, bool uses_std, CompilerInput *input) {
     buf_puts(&input->header, "#include <cudacell/notebook.h>\n");
     vec_each (include, includes)

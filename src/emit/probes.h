@@ -16,3 +16,7 @@ void emit_predefined_probe(Target target, const Options *options, Buf *out);
 void emit_value_probe(const Unit *unit, const Item *constant, CompilerInput *input);
 // Code that fails with an undeclared name, unless one of the host's headers declares `name`.
 void emit_name_probe(const Includes *includes, Str name, bool uses_std, CompilerInput *input);
+// Makes an error for each type, which holds SIZE_PROBE "<index, size, alignment>". A spelling that
+// is no type makes another error, and does not hinder the rest.
+void emit_size_probe(const Unit *unit, const Strs *types, Buf *out);
+#define SIZE_PROBE "cudacell_size"

@@ -11,6 +11,7 @@
 #include "engine/folding.h"
 #include "engine/held_kernels.h"
 #include "engine/libraries.h"
+#include "engine/library_layouts.h"
 #include "engine/library_needs.h"
 #include "engine/route.h"
 #include "engine/split_checks.h"
@@ -383,7 +384,9 @@ static bool could_import(const JobCells *job, bool declared_only) {
 bool job_build(JobBuild *built, JobCells *job, const BuildSettings *settings,
                const WorkerContents *loaded, Failure *failure) {
     Attempt attempt = {job, settings, loaded, failure, false};
-    if (!split_check_launches(job, failure) || !split_check_jumps(job, failure)) return false;
+    if (!split_check_launches(job, failure) || !split_check_jumps(job, failure) ||
+        !library_layouts_compare(job, settings, failure))
+        return false;
     if (job->kind == JOB_CELL) return build_cell(built, &attempt);
     if (!could_import(job, false)) return build_by_best_route(built, &attempt, true);
     // A program is tried alone first, so that a local name which the notebook also has cannot

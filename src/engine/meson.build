@@ -29,6 +29,7 @@ engine_sources = files(
   'kernel_history.c',
   'launch_errors.c',
   'libraries.c',
+  'library_layouts.c',
   'library_needs.c',
   'linked_libraries.c',
   'listing.c',

@@ -24,6 +24,15 @@ static bool has_directive(const Plan *plan, const char *namespaces) {
     return false;
 }
 
+// Macros may paste its names together, as they do Eigen's Vector3f.
+static bool uses_namespace_of(const Plan *plan, const Library *library) {
+    vec_each (item, &plan->reach.items)
+        if ((*item)->kind == ITEM_DIRECTIVE && token_is((*item)->tokens.begin + 1, "namespace") &&
+            map_get(&library->namespaces, (*item)->tokens.begin[2].text))
+            return true;
+    return false;
+}
+
 // Device code may name what is the host's, as long as no kernel comes to use it.
 static bool may_leave_unused(const Plan *device, const Token *name) {
     const Item *user = find_enclosing(device, name);
@@ -72,6 +81,8 @@ static bool may_be_declared(const JobBuild *refused, const BuildSettings *settin
         if (include->library && map_get(&include->library->words, word) &&
             (error->from_device || (include->library->traits & HEADER_HAS_DEVICE_CODE)))
             return true;
+        if (include->library && error->from_device && uses_namespace_of(plan, include->library))
+            return true;
         if (include->library) continue;
         if (!headers_are_stable(&settings->compiler->tools, include->name.text)) return true;
         is_withheld |= !str_contains(buf_str(&refused->host.input.header), include->name.text.data);
@@ -87,6 +98,13 @@ static bool is_in_device_library(const Plan *host, const Diagnostic *error) {
     vec_each (include, &host->unit.includes)
         if (include->library && (include->library->traits & HEADER_HAS_DEVICE_CODE)) return true;
     return false;
+}
+
+// We expand a library's macros as nvcc would, which may not fit the library as g++ reads it.
+static bool may_be_macro_for_nvcc(const Plan *host, const Diagnostic *error) {
+    return ((error->token && error->token->from_macro) ||
+            (error->related && error->related->from_macro)) &&
+           libraries_in_use_have(&host->unit, HEADER_ASKS_FOR_NVCC);
 }
 
 bool route_nvcc_may_accept(const JobBuild *refused, const BuildSettings *settings,
@@ -109,7 +127,8 @@ bool route_nvcc_may_accept(const JobBuild *refused, const BuildSettings *setting
     if (host->unit.is_program || is_in_device_library(host, error)) return true;
     if (error->causes & CAUSE_UNDECLARED_NAME)
         return error->token && may_be_declared(refused, settings, error);
-    if (error->from_device || (error->causes & CAUSE_SPLIT)) return true;
+    if (error->from_device || (error->causes & CAUSE_SPLIT) || may_be_macro_for_nvcc(host, error))
+        return true;
     // The host's view of device code is rewritten, and lacks the headers that are for the device.
     const Item *item = find_enclosing(host, error->token);
     if (item && item->kind == ITEM_TYPE && has_directive(host, DEVICE_NAMESPACES)) return true;

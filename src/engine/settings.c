@@ -3,13 +3,12 @@
 #include "emit/headers.h"
 #include "emit/probes.h"
 
-static Probe probe_of(const CompilerQueries *self, Failure *failure) {
-    const BuildSettings *settings = (const BuildSettings *)self;
+Probe settings_probe(const BuildSettings *settings, Failure *failure) {
     return (Probe){settings->compiler, settings->options, settings->target, settings->frontend,
                    failure};
 }
 
-static MacroListings list_predefined(const Probe *probe) {
+MacroListings settings_predefined(const Probe *probe) {
     Buf code = {0};
     emit_predefined_probe(probe->target, probe->options, &code);
     MacroListings listings = probe_predefined(probe, buf_str(&code));
@@ -24,8 +23,8 @@ static SystemMacro find_in(MacroListings listings, Str name) {
 
 static SystemMacro system_macro(const CompilerQueries *self, Str name, const Includes *includes,
                                 Failure *failure) {
-    Probe probe = probe_of(self, failure);
-    MacroListings predefined = list_predefined(&probe);
+    Probe probe = settings_probe((const BuildSettings *)self, failure);
+    MacroListings predefined = settings_predefined(&probe);
     SystemMacro macro = find_in(predefined, name);
     // The device's pass has all that the host's has.
     if (!includes || macro.sides[SIDE_DEVICE].len || failure->kind) return macro;
@@ -37,7 +36,7 @@ static SystemMacro system_macro(const CompilerQueries *self, Str name, const Inc
 }
 
 static long run_test(const CompilerQueries *self, Str test, Str argument, Failure *failure) {
-    Probe probe = probe_of(self, failure);
+    Probe probe = settings_probe((const BuildSettings *)self, failure);
     Buf code = {0};
     emit_test_probe(test, argument, &code);
     // A header may be installed at any time.

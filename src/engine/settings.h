@@ -1,7 +1,7 @@
 // What a build depends on beside the code.
 #pragma once
 
-#include "compile/compiler.h"
+#include "compile/probe.h"
 #include "notebook/notebook.h"
 
 typedef struct {
@@ -15,3 +15,6 @@ typedef struct {
 
 BuildSettings settings_make(Compiler *compiler, const Options *options, Target target,
                             Frontend *frontend);
+Probe settings_probe(const BuildSettings *settings, Failure *failure);
+// What nvcc defines before it reads a file.
+MacroListings settings_predefined(const Probe *probe);

@@ -132,6 +132,8 @@ static void read_word(Scanner *scanner) {
     }
     if (scanner->place == IN_CONDITION) {
         if (str_is(word, "__CUDACC_RTC__")) facts->traits |= HEADER_KNOWS_NVRTC;
+        if (str_starts(word, "__CUDACC") || str_starts(word, "__NVCC"))
+            facts->traits |= HEADER_ASKS_FOR_NVCC;
         if (!isdigit((unsigned char)*word.data) && !str_is(word, "defined"))
             list_push(scanner->arena, &facts->settings, arena_str(scanner->arena, word));
     } else if (*word.data == '_') {

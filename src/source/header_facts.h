@@ -13,6 +13,7 @@ typedef enum {
     HEADER_NEEDS_HOST = 32,           // it includes a header that NVRTC cannot read
     HEADER_HAS_DEVICE_VARIABLES = 64, // that can change
     HEADER_HAS_GNU_LAYOUT = 128,      // an attribute of a class that NVRTC would ignore
+    HEADER_ASKS_FOR_NVCC = 256,       // so g++ may read it differently
 } HeaderTrait;
 
 typedef struct {

@@ -205,8 +205,10 @@ static void library_clear(Library *library) {
     map_free(&library->classes);
     map_free(&library->prototypes);
     map_free(&library->externs);
-    *library = (Library){
-        .path = library->path, .name = library->name, .layout_edits = library->layout_edits};
+    *library = (Library){.path = library->path,
+                         .name = library->name,
+                         .layout_edits = library->layout_edits,
+                         .needs_nvcc = library->needs_nvcc};
 }
 
 static void gather_files(LibraryIndex *index, LibrarySearch search, Library *library) {
@@ -311,6 +313,15 @@ void library_index_note_setting(LibraryIndex *index, Str macro) {
         library->layout_edits += map_get(&library->settings, macro) != NULL;
 }
 
+void library_index_require_nvcc(LibraryIndex *index, const Library *library) {
+    each_value (Library, other, &index->libraries) {
+        if (other != library) continue;
+        other->needs_nvcc = true;
+        other->layout_edits++;
+    }
+    index->edits++;
+}
+
 static bool refresh_searched(LibraryIndex *index) {
     bool has_changed = false;
     each_value (uint64_t, known, &index->searched) {
@@ -368,6 +379,7 @@ void library_index_free(LibraryIndex *index) {
     map_free(&index->folders);
     map_free(&index->searched);
     map_free(&index->macros);
+    map_free(&index->compared);
     arena_free(&index->arena);
     *index = (LibraryIndex){0};
 }

@@ -13,7 +13,8 @@ typedef struct Library {
     uint64_t stamp;   // changes with any of them
     uint64_t layouts; // a hash of the data members of its classes
     unsigned layout_edits;
-    unsigned traits;                                     // of HeaderTrait
+    bool needs_nvcc; // g++ has laid out one of its types differently
+    unsigned traits; // of HeaderTrait
     Map namespaces, classes, words, prototypes, externs; // as in HeaderFacts
     Map settings;                                        // the macros that it asks about
 } Library;
@@ -24,6 +25,7 @@ typedef struct {
     Map folders;          // whether each is a library's
     Map searched;         // the stamps of the folders in which a new header would be found
     Map macros;           // that any library defines
+    Map compared;         // the types whose layouts are known to agree (engine/library_layouts.h)
     uint64_t search_hash;
     unsigned edits;   // how often a known file has changed
     unsigned version; // changes when text that was read earlier may now read differently
@@ -53,6 +55,8 @@ void library_index_note_compiled(LibraryIndex *index, const char *path);
 void library_index_list_unlisted(const LibraryIndex *index, Buf *paths);
 // A macro of the compiler's has changed, so the libraries that ask about it may have other types.
 void library_index_note_setting(LibraryIndex *index, Str macro);
+// From now on, all code that uses the library is for nvcc, and its older values do not fit.
+void library_index_require_nvcc(LibraryIndex *index, const Library *library);
 // Looks at the files again.
 void library_index_refresh(LibraryIndex *index, LibrarySearch search);
 void library_index_free(LibraryIndex *index);
