@@ -73,6 +73,12 @@ static bool compile(Run *run, const WorkerContents *loaded) {
     BuildSettings settings = run->settings;
     settings.frontend = &slow.frontend;
     bool ok = job_build(&run->built, &run->cells, &settings, loaded, failure);
+    // Older code that no longer compiles must not stop this cell.
+    if (!ok && run->cells.renewals.len && (!failure->kind || failure->kind == FAILURE_COMPILE)) {
+        failure_clear(failure);
+        run->cells.renewals.len = 0;
+        ok = job_build(&run->built, &run->cells, &settings, loaded, failure);
+    }
     slow_build_end(&slow);
     nvtxRangePop();
     if (!ok && !failure->kind)
@@ -228,6 +234,7 @@ static void run_built(Run *run) {
     }
     Buf notes = {0};
     if (run->ending.is_loaded) {
+        run->cells.renewals.len = 0;
         if (!run->cells.is_sweep_point)
             statics_record(&engine->loaded.statics, &run->built.statics,
                            run->ending.is_initialized);
@@ -367,7 +374,11 @@ static const Item *failed_step(const Run *run) {
     const Ending *ending = &run->ending;
     bool stopped = ending->failure && ending->is_loaded && !ending->is_fatal &&
                    routine->keeps_variables && ending->steps_done < routine->steps.len;
-    return stopped && run->cells.lasting ? routine->steps.items[ending->steps_done] : NULL;
+    // A renewal comes before the cell's own steps.
+    for (size_t i = ending->steps_done; stopped && run->cells.lasting && i < routine->steps.len;
+         i++)
+        if (routine->steps.items[i]->age == run->cells.code->age) return routine->steps.items[i];
+    return NULL;
 }
 
 static void settle(Run *run, size_t kept, const Item *failed, bool is_meant_to_last) {
@@ -387,13 +398,17 @@ static void settle(Run *run, size_t kept, const Item *failed, bool is_meant_to_l
     engine_sweep_variables(engine, run->execution);
 }
 
-static void pin_libraries(Run *run, Options *options) {
+static void prepare_libraries(Run *run, Options *options) {
     Engine *engine = run->engine;
     const LoadedStatics *statics = &engine->loaded.statics;
+    bool is_cell = run->cells.kind == JOB_CELL,
+         is_edited = statics->library_edits != engine->compiler.libraries.edits;
+    if (is_cell && !run->job->is_binding)
+        registrations_plan_renewals(&statics->registrations, &run->cells, is_edited,
+                                    &run->settings.queries);
     Strs lost = {0};
-    if (run->cells.kind == JOB_CELL && options->link.len)
-        registrations_list_lost(&statics->registrations, &run->cells,
-                                statics->library_edits != engine->compiler.libraries.edits, &lost);
+    if (is_cell && options->link.len)
+        registrations_list_lost(&statics->registrations, &run->cells, is_edited, &lost);
     linked_libraries_pin(&engine->linked_libraries, &run->cells, &lost, options, &run->settings);
     vec_free(&lost);
 }
@@ -406,7 +421,7 @@ static void run_job(Run *run, Options *options) {
     bool is_read = job_cells_read(&run->cells, run->job, &engine->notebook, new_macros,
                                   &run->settings, run->execution),
          is_cell = run->cells.kind == JOB_CELL;
-    if (is_read) pin_libraries(run, options);
+    if (is_read) prepare_libraries(run, options);
     if (is_read && run->job->builds_only)
         build(run, is_cell ? &engine->loaded : &nothing_loaded);
     else if (is_read && is_cell)

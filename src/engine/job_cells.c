@@ -217,12 +217,19 @@ bool job_cells_leave_out_unused(JobCells *cells) {
     return cells->builds_only_used;
 }
 
+bool job_cells_renew(const JobCells *cells, const Item *item) {
+    vec_each (renewal, &cells->renewals)
+        if (renewal->declaration == item) return true;
+    return false;
+}
+
 void job_cells_free(JobCells *cells) {
     if (cells->kind == JOB_PROGRAM) {
         notebook_free(cells->notebook);
         free(cells->notebook);
     }
     vec_free(&cells->values);
+    vec_free(&cells->renewals);
     map_free(&cells->declared);
     map_free(&cells->named_by_libraries);
     map_free(&cells->variables_of_libraries);

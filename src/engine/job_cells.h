@@ -9,6 +9,12 @@ typedef enum {
     JOB_PROGRAM, // defines main, and has a notebook and a worker of its own
 } JobKind;
 
+// An earlier cell's static whose initialiser runs again (engine/registrations.h).
+typedef struct {
+    Item *declaration;
+    Item *step; // that stands for a notebook variable; else NULL
+} Renewal;
+
 // Empty when zeroed.
 typedef struct {
     JobKind kind;
@@ -24,6 +30,7 @@ typedef struct {
     unsigned stage_begin,
         stage_end; // positions in the code (engine/stages.h); both 0 for all of it
     Map declared;  // the names of the variables that the code will make, to their last declaration
+    Vec(Renewal) renewals;
     // See engine/library_needs.h.
     bool links_libraries;
     Map named_by_libraries, variables_of_libraries;
@@ -47,4 +54,6 @@ void job_cells_find_declared(JobCells *cells);
 // A function may call one that a later cell will define. Once the cell is known to compile, this
 // leaves out the functions that its statements do not reach. False if that could not help.
 bool job_cells_leave_out_unused(JobCells *cells);
+// Whether the item is among its renewals.
+bool job_cells_renew(const JobCells *cells, const Item *item);
 void job_cells_free(JobCells *cells);

@@ -157,6 +157,12 @@ void plan_host(Plan *plan, const JobCells *job, FormKind form, Side side, StrLis
     unit->run = (Routine){.keeps_variables = !job->repeated, .repeats = job->repeated};
     if (!unit->is_program) find_globals(job, &unit->run.globals);
     Map declared = {0};
+    vec_each (renewal, &job->renewals) {
+        if (renewal->step)
+            add_step(plan, &unit->run, renewal->step, &declared);
+        else
+            reach_add_item(&plan->reach, renewal->declaration);
+    }
     vec_each (own, own_items(job, side)) {
         Item *item = *own;
         if (!is_built(job, item)) continue;

@@ -137,6 +137,7 @@ static bool is_new(const LoadedStatics *loaded, const Plan *plan, const Static *
             note_drop(&changes->notes, found, str_from(""), "a compiled library has it too");
         record = NULL;
     }
+    if (job_cells_renew(plan->job, found->owner)) record = NULL;
     if (record && !record->size) record->size = symbol->size;
     bool is_same_run =
              record && record->run == run &&
@@ -329,8 +330,8 @@ void statics_link(const LoadedStatics *loaded, const Plan *plan, const ObjectFil
     if (is_stale && !plan->job->is_sweep_point)
         buf_puts(&changes->notes,
                  "note: the static variables of libraries start afresh, as a function "
-                 "that was registered with one has been replaced\n");
-    if (!has_library_data && !plan->job->links_libraries) return;
+                 "that was registered with one has been replaced or removed\n");
+    if (!has_library_data && !plan->job->links_libraries && !plan->job->renewals.len) return;
     registrations_note_lost(&loaded->registrations, plan, changes->restarts_libraries,
                             &changes->notes);
     registrations_find(&changes->registrations, plan);

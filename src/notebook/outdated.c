@@ -32,6 +32,13 @@ static void hash_changeable(const Notebook *notebook, NotebookVariable *variable
     variable->text_hash = is_edit ? variable->written_hash : older->text_hash;
 }
 
+// One that a macro has pasted together, as for a test, means nothing to the user.
+static bool has_written_name(const Item *declaration) {
+    const Token *name = declaration->declarator.name;
+    return !name || !name->source || !(name->from_macro || name->was_argument) ||
+           memmem(name->source->text.data, name->source->text.len, name->text.data, name->text.len);
+}
+
 void outdated_watch(const Notebook *notebook, NotebookVariable *variable, Item *declaration) {
     if (!str_starts(variable->type, "const ") || str_ends(variable->type, "*") ||
         variable_is_stateless(declaration)) {
@@ -39,7 +46,7 @@ void outdated_watch(const Notebook *notebook, NotebookVariable *variable, Item *
         return;
     }
     variable->text_hash = hash_text(notebook, declaration);
-    variable->is_watched = true;
+    variable->is_watched = has_written_name(declaration);
     held_code_note_words(&variable->made_from, notebook, declaration->tokens, declaration->name);
 }
 
