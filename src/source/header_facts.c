@@ -2,6 +2,7 @@
 #include "source/header_facts.h"
 
 #include "base/map.h"
+#include "source/macro_uses.h"
 
 typedef enum { IN_CODE, IN_CONDITION, IN_OTHER_DIRECTIVE } Place;
 
@@ -98,10 +99,7 @@ static bool is_gnu_layout(const Scanner *scanner, Str previous, Str word) {
     if (str_is(previous, "gnu")) return str_among(word, "aligned packed");
     if (!scanner->follows_class) return false;
     Str rest = str_trim(str_slice(rest_of(scanner), 0, strlen("    (")));
-    bool is_capitals = word.len > 2;
-    for (size_t i = 0; i < word.len; i++)
-        is_capitals &= !islower((unsigned char)word.data[i]);
-    return is_capitals || str_starts(word, "__") || str_starts(rest, "(") ||
+    return macro_uses_is_in_capitals(word) || str_starts(word, "__") || str_starts(rest, "(") ||
            (rest.len && is_name_byte(*rest.data));
 }
 
@@ -134,6 +132,8 @@ static void read_word(Scanner *scanner) {
     }
     if (scanner->place == IN_CONDITION) {
         if (str_is(word, "__CUDACC_RTC__")) facts->traits |= HEADER_KNOWS_NVRTC;
+        if (str_starts(word, "__CUDACC") || str_starts(word, "__NVCC"))
+            facts->traits |= HEADER_ASKS_FOR_NVCC;
         if (!isdigit((unsigned char)*word.data) && !str_is(word, "defined"))
             list_push(scanner->arena, &facts->settings, arena_str(scanner->arena, word));
     } else if (*word.data == '_') {
