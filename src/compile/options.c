@@ -28,8 +28,9 @@ typedef enum {
     TEMPLATE_DEPTH,
     FORWARD_UNKNOWN,
     FILE_OF_FLAGS,
-    ALWAYS_ON, // what cudacell does anyway
-    DROPPED,   // about nvcc's own files and messages; not even a real nvcc is given it
+    BUILD_STEP, // means nothing to a cell, but may make a real nvcc leave files
+    ALWAYS_ON,  // what cudacell does anyway
+    DROPPED,    // about nvcc's own files and messages; not even a real nvcc is given it
 } Role;
 
 typedef struct {
@@ -98,7 +99,7 @@ static const Flag known_flags[] = {
          "--Wext-lambda-captures-this -Wmissing-launch-bounds --Wmissing-launch-bounds -src-in-ptx "
          "--source-in-ptx --display-error-number -err-no --no-display-error-number -no-err-no "
          "--no-compress -no-compress --forward-unknown-to-host-linker "
-         "-forward-unknown-to-host-linker --m64 --verbose -v --jobserver -jobserver --profile -pg "
+         "-forward-unknown-to-host-linker --m64 --jobserver -jobserver "
          "--no-exceptions -noeh --use-local-env -use-local-env",
          NULL, DROPPED),
     // The steps of a build, and its files.
@@ -108,14 +109,14 @@ static const Flag known_flags[] = {
         "--generate-dependencies-with-compile -MMD --generate-nonsystem-dependencies-with-compile "
         "-MP --generate-dependency-targets --dlink-time-opt -dlto --lto -lto --gen-opt-lto "
         "-gen-opt-lto --extensible-whole-program -ewp --keep-device-functions "
-        "-keep-device-functions",
-        NULL, DROPPED),
+        "-keep-device-functions --verbose -v --profile -pg",
+        NULL, BUILD_STEP),
     FLAG("-MF --dependency-output -MT --dependency-target-name --keep-dir -keep-dir -odir "
          "--output-directory --time -time --fdevice-time-trace -fdevice-time-trace -Xnvlink "
          "--nvlink-options -Xarchive --archive-options -ldir --libdevice-directory -target-dir "
          "--target-directory --frandom-seed -frandom-seed --split-compile-extended "
          "-split-compile-extended --Ofast-compile -Ofc --optimization-info -opt-info",
-         "", DROPPED),
+         "", BUILD_STEP),
     FLAG("--brief-diagnostics -brief-diag --static-global-template-stub "
          "-static-global-template-stub --device-entity-has-hidden-visibility "
          "-device-entity-has-hidden-visibility",
@@ -326,6 +327,7 @@ static void apply(Options *options, Role role, const char *whole, const char *va
         vec_push(&options->nvcc, whole);
         break;
     case FORWARD_UNKNOWN: options->forwards_unknown = true; break;
+    case BUILD_STEP:
     case FILE_OF_FLAGS:
     case ARCHITECTURE:
     case ALWAYS_ON:
@@ -388,7 +390,8 @@ static bool add_values(Options *options, const Flag *flag, Str name, Str list, F
             return false;
         if (flag->role == FILE_OF_FLAGS && !add_file_of_flags(options, value, failure))
             return false;
-        if (flag->role != FILE_OF_FLAGS && flag->role != DROPPED)
+        options->has_build_step |= flag->role == BUILD_STEP;
+        if (flag->role != FILE_OF_FLAGS && flag->role != DROPPED && flag->role != BUILD_STEP)
             add_value(options, flag, name, one);
     } while (flag->is_list && list.len);
     return true;
@@ -414,7 +417,7 @@ static size_t add_flag(Options *options, const char *const *words, Failure *fail
             "--use_fast_math, --fmad, --ftz, --prec-div, --prec-sqrt, --default-stream.",
             *words);
     // One entry stands for many of the flags that change nothing.
-    bool is_inert = flag->role == ALWAYS_ON || flag->role == DROPPED;
+    bool is_inert = flag->role == BUILD_STEP || flag->role == ALWAYS_ON || flag->role == DROPPED;
     Str spellings = str_from(is_inert ? *words : flag->spellings),
         name = str_cut(&spellings, is_inert ? '=' : ' ');
     size_t count = flag->values && !value && words[1] ? 2 : 1;
@@ -467,6 +470,16 @@ void options_add_search_flags(const Options *options, Argv *command) {
                  i + 1 + options->system_directory_count < folders->len ? "-I" : "-isystem");
         vec_push(command, folders->items[i]);
     }
+}
+
+bool options_flush_on_host(const Options *options) {
+    bool flushes = false;
+    vec_each (each, &options->host) {
+        Str flag = str_from(*each);
+        flushes = str_among(flag, "-ffast-math -Ofast -funsafe-math-optimizations") ||
+                  (flushes && !str_is(flag, "-fno-fast-math"));
+    }
+    return flushes;
 }
 
 void options_free(Options *options) {

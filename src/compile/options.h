@@ -22,6 +22,7 @@ typedef struct {
     const char *standard;          // such as "c++20", or NULL for the default
     bool relocatable;              // -rdc, which only nvcc can do
     bool refuses_warnings;         // -Werror, which only nvcc can apply to device code
+    bool has_build_step;           // such as --keep, which only a real nvcc acts on
     bool shows_resources;          // -Xptxas -v
     // Device code is built as with -G, for %access and %trace. It means the same, so this is no
     // part of the hash, and no variable starts again because of it.
@@ -45,5 +46,7 @@ const char *options_absolute(Options *options, const char *path);
 void options_copy(Options *copy, const Options *original);
 void options_free(Options *options);
 const char *options_standard(const Options *options);
+// Whether a program with these flags would flush the host's tiny floats to zero.
+bool options_flush_on_host(const Options *options);
 // Of all that affects compiled code, but for macros and the folders of headers.
 uint64_t options_hash(const Options *options);

@@ -18,6 +18,10 @@ static bool is_standard(const Token *name) {
                              "return sizeof decltype static_cast");
 }
 
+// The system's functions that keep a callback, and those that call it later.
+#define SYSTEM_KEEPERS "signal sigaction cudaLaunchHostFunc cudaGraphAddHostNode"
+#define SYSTEM_CALLERS "raise kill alarm cudaGraphLaunch"
+
 static bool is_extern(const Plan *plan, const Token *name) {
     if (notebook_variable(plan->job->notebook, name->text) ||
         map_get(&plan->job->declared, name->text))
@@ -35,6 +39,9 @@ static bool is_of_a_library(const Plan *plan, const Token *name) {
     if (items)
         return vec_last(items)->is_forward &&
                (vec_last(items)->kind == ITEM_FUNCTION || is_extern(plan, name));
+    // Outside a capture, a host function runs once.
+    if (token_is(name, "cudaLaunchHostFunc")) return unit_mentions(&plan->unit, "Capture");
+    if (token_among(name, SYSTEM_KEEPERS " " SYSTEM_CALLERS)) return !token_among(name - 1, ". ->");
     vec_each (include, &plan->unit.includes)
         if (include->library && map_get(&include->library->words, name->text))
             return !is_standard(name);
@@ -154,6 +161,8 @@ static void drop_outdated(Callbacks *list, const HeldCode *given, const Notebook
 }
 
 static bool has_library(const Plan *plan) {
+    for (Str rest = str_from(SYSTEM_KEEPERS " " SYSTEM_CALLERS); rest.len;)
+        if (map_get(&plan->unit.words, str_cut(&rest, ' '))) return true;
     vec_each (include, &plan->unit.includes)
         if (include->library) return true;
     vec_each (item, &plan->reach.items)

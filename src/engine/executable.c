@@ -38,7 +38,7 @@ const char *executable_reason(Engine *engine, const DeviceInfo *device, const Ex
         return job->profiler.name;
     Options options = {0};
     Failure refusal = {0};
-    bool understood = options_add(&options, job->flags, &refusal);
+    bool understood = options_add(&options, job->flags, &refusal) && !options.has_build_step;
     options_free(&options);
     failure_clear(&refusal);
     return understood ? NULL : "flags that only nvcc knows";

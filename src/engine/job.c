@@ -145,6 +145,7 @@ static RunRequest make_request(const Run *run, const char *object_path) {
     request.label = str_from(source->name);
     request.object_path = str_from(object_path);
     request.checks = run->checks;
+    request.flushes_on_host = options_flush_on_host(run->settings.options);
     request.measure = job->measure;
     request.is_binding = job->is_binding;
     request.is_sweep_point = run->cells.is_sweep_point;

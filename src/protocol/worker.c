@@ -99,6 +99,7 @@ static void code_run(Codec *codec, RunRequest *run) {
     codec_bool(codec, &run->is_sweep_point);
     codec_str(codec, &run->handover_path);
     codec_bool(codec, &run->is_binding);
+    codec_bool(codec, &run->flushes_on_host);
     codec_bool(codec, &run->binds_lazily);
     codec_u64(codec, &run->initializer_bytes);
     codec_u64(codec, &run->main_address);

@@ -114,10 +114,11 @@ typedef struct {
     Str label; // names the cell in a profile
     Str object_path;
     bool is_program;
-    bool is_sweep_point; // the statics and device variables that it replaces come back after it
-    Str handover_path;   // where to save the variables, should a fault end the worker; or empty
-    bool is_binding;     // its code describes itself, and is kept for Python to call
-    bool binds_lazily;   // it runs nothing, so what it calls need not be defined yet
+    bool is_sweep_point;  // the statics and device variables that it replaces come back after it
+    Str handover_path;    // where to save the variables, should a fault end the worker; or empty
+    bool is_binding;      // its code describes itself, and is kept for Python to call
+    bool flushes_on_host; // tiny floats become zero, as with -ffast-math
+    bool binds_lazily;    // it runs nothing, so what it calls need not be defined yet
     uint64_t initializer_bytes;
     uint64_t main_address; // an offset in the object; by name, the loader may find a library's
     StrList libraries;     // to load first

@@ -28,6 +28,7 @@
 #include "worker/variables.h"
 
 #include <dlfcn.h>
+#include <pmmintrin.h>
 #include <setjmp.h>
 #include <unistd.h>
 
@@ -174,7 +175,17 @@ static Subject find_subject(Run *run) {
     return subject;
 }
 
+// A program's start-up code sets this mode. Only a change is applied, as code may set it too.
+static void set_flushing(bool flushes) {
+    enum { FLUSH_BITS = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON };
+    static bool has_flushed;
+    if (flushes || has_flushed)
+        _mm_setcsr(flushes ? _mm_getcsr() | FLUSH_BITS : _mm_getcsr() & ~FLUSH_BITS);
+    has_flushed = flushes;
+}
+
 static Subject initialize(Run *run) {
+    set_flushing(run->request->flushes_on_host);
     if (run->request->python.task.len) return bridge_begin_job(&run->request->python);
     statics_hold_back(run->request, true);
     loaded_initialize(&run->object, run->request->initializer_bytes);
