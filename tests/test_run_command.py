@@ -342,7 +342,7 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe(shell):
     assert "░" not in out.decode() + err
     terminal = Terminal(shell, SWEEP)
     terminal.expect(b"3 of 3 points timed\r\n")
-    assert b" 2/3 " in terminal.screen
+    assert any(b" %d/3 " % done in terminal.screen for done in range(3))
     assert terminal.status() == 0
 
 

@@ -100,7 +100,7 @@ static const Flag known_flags[] = {
          "--source-in-ptx --display-error-number -err-no --no-display-error-number -no-err-no "
          "--no-compress -no-compress --forward-unknown-to-host-linker "
          "-forward-unknown-to-host-linker --m64 --jobserver -jobserver "
-         "--no-exceptions -noeh --use-local-env -use-local-env",
+         "--use-local-env -use-local-env",
          NULL, DROPPED),
     // The steps of a build, and its files.
     FLAG(
@@ -109,7 +109,7 @@ static const Flag known_flags[] = {
         "--generate-dependencies-with-compile -MMD --generate-nonsystem-dependencies-with-compile "
         "-MP --generate-dependency-targets --dlink-time-opt -dlto --lto -lto --gen-opt-lto "
         "-gen-opt-lto --extensible-whole-program -ewp --keep-device-functions "
-        "-keep-device-functions --verbose -v --profile -pg",
+        "-keep-device-functions --verbose -v --profile -pg --no-exceptions -noeh",
         NULL, BUILD_STEP),
     FLAG("-MF --dependency-output -MT --dependency-target-name --keep-dir -keep-dir -odir "
          "--output-directory --time -time --fdevice-time-trace -fdevice-time-trace -Xnvlink "

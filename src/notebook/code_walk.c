@@ -65,10 +65,9 @@ uint64_t code_walk_take(Walk *walk, const Item *item) {
         return 0;
     // A static that is declared again is a new object, of which old code knows nothing.
     bool has_storage = item->kind == ITEM_GLOBAL || item->kind == ITEM_DEVICE_VARIABLE;
-    if (has_storage && walk->skips_statics) return 0;
     add_globals(walk, item);
     return take(walk, item->tokens, item->kind == ITEM_TYPE ? &as_type : &as_code,
-                has_storage ? item->age : 0);
+                has_storage && !walk->only_read ? item->age : 0);
 }
 
 static bool has_met(const void *walk, Str word) {
@@ -131,8 +130,8 @@ static void take_variables(Walk *walk) {
     vec_free(&met);
 }
 
-Walk code_walk_from(const Notebook *notebook, const Map *roots, bool skips_statics) {
-    Walk walk = {.notebook = notebook, .skips_statics = skips_statics};
+Walk code_walk_from(const Notebook *notebook, const Map *roots, bool only_read) {
+    Walk walk = {.notebook = notebook, .only_read = only_read};
     for (size_t i = 0; i < roots->cap; i++)
         if (roots->slots[i].value) meet(&walk, roots->slots[i].key, roots->slots[i].value);
     if (!walk.has_grown) return walk;

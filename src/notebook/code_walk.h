@@ -12,11 +12,11 @@ typedef struct {
     Map words;   // to &as_type or &as_code
     Map globals; // the variables that its functions name
     Items items;
-    bool has_grown, skips_statics;
+    bool has_grown, only_read;
 } Walk;
 
 // `roots` is like `words`.
-Walk code_walk_from(const Notebook *notebook, const Map *roots, bool skips_statics);
+Walk code_walk_from(const Notebook *notebook, const Map *roots, bool only_read);
 // A hash of the parts that count of one of its items, or 0 if none does.
 uint64_t code_walk_take(Walk *walk, const Item *item);
 void code_walk_free(Walk *walk);

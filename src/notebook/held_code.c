@@ -45,7 +45,7 @@ static void record_lambda(HeldCode *held, const Walk *walk, const NotebookVariab
 }
 
 static void record_parts(HeldCode *held, const Notebook *notebook) {
-    Walk walk = code_walk_from(notebook, &held->roots, held->skips_statics);
+    Walk walk = code_walk_from(notebook, &held->roots, held->only_read);
     held->parts.len = 0;
     held->age = notebook->next_age;
     for (size_t i = 0; i < held->roots.cap; i++) {
@@ -81,11 +81,17 @@ static bool is_edited_in_beside(const HeldCode *held, const HeldPart *part, cons
     return true;
 }
 
+static bool has_changed_variable(const HeldCode *held, const Notebook *notebook, Str name) {
+    const NotebookVariable *variable = notebook_variable(notebook, name);
+    return variable ? held->only_read && variable->edited_at > held->age
+                    : notebook_replaced_variable(notebook, name);
+}
+
 Str held_code_find_stale(const HeldCode *held, const Notebook *notebook) {
     Str stale = {0};
-    Walk walk = code_walk_from(notebook, &held->roots, held->skips_statics);
+    Walk walk = code_walk_from(notebook, &held->roots, held->only_read);
     vec_each (part, &held->parts) {
-        if (!stale.len && !part->hash && notebook_replaced_variable(notebook, part->name))
+        if (!stale.len && !part->hash && has_changed_variable(held, notebook, part->name))
             stale = part->name;
         uint64_t macro = part->id ? 0 : hash_of_macro(notebook, part->name);
         if (!stale.len && macro && macro != part->hash) stale = part->name;
@@ -120,7 +126,9 @@ static bool names_function_type(Tokens type) {
 
 static bool names_any(Tokens type) {
     for (const Token *at = type.begin; at < type.end; at++)
-        if (token_is(at, "any") && !token_follows_type(at)) return true;
+        if ((token_is(at, "any") && !token_follows_type(at)) ||
+            (token_is(at, "shared_ptr") && token_is(at + 2, "void")))
+            return true;
     return false;
 }
 
@@ -149,6 +157,7 @@ HeldCode held_code_for(const Notebook *notebook, Str types) {
     Tokens spelled = tokens_from_text(types, &reach.arena);
     held.has_functions = names_function_type(spelled);
     held.has_any = names_any(spelled);
+    held.has_deleters = tokens_find(spelled, "shared_ptr");
     add_keys(&held, notebook, spelled);
     bool has_exception = tokens_find(spelled, EXCEPTIONS " exception_ptr");
     vec_each (item, &reach.items) {
@@ -156,6 +165,7 @@ HeldCode held_code_for(const Notebook *notebook, Str types) {
         if ((*item)->kind != ITEM_TYPE) continue;
         held.has_functions |= names_function_type(layout);
         held.has_any |= names_any(layout);
+        held.has_deleters |= tokens_find(layout, "shared_ptr") != NULL;
         add_keys(&held, notebook, layout);
         has_exception |= tokens_find(layout, EXCEPTIONS " exception_ptr") != NULL;
         if (tokens_find(layout, "virtual override"))
@@ -261,6 +271,43 @@ static bool is_function_object(const Item *item) {
     return false;
 }
 
+static bool takes_one_pointer(const Token *open) {
+    if (!open || !token_is(open, "(")) return false;
+    Tokens list = token_inside(open), first = take_list_element(&list);
+    return list.begin == list.end &&
+           (tokens_find(first, "*") || str_starts(first.begin->text, "cu"));
+}
+
+static bool may_be_deleter(const Item *item) {
+    if (!item_is_class(item))
+        return item->kind == ITEM_FUNCTION && takes_one_pointer(item->declarator.parameters);
+    for (const Token *at = item->tokens.begin; at < item->tokens.end; at++)
+        if (token_is(at, "operator") && token_is(at + 1, "(") && takes_one_pointer(at + 3))
+            return true;
+    return false;
+}
+
+// A deleter follows the pointer, as in `p.reset(data, release)`.
+static bool add_deleters(HeldCode *held, const Notebook *notebook, Tokens code) {
+    bool has_added = false;
+    for (const Token *at = code.begin + 1; at < code.end; at++) {
+        if (!token_is(at - 1, ",") && !(token_is(at - 1, "&") && token_is(at - 2, ","))) continue;
+        const Token *end = lambda_skip(at, code.end), *name = NULL;
+        if (end > at && takes_one_pointer(token_skip(at)))
+            has_added |= add_functions(held, notebook, (Tokens){at, end});
+        if (at->kind == TOKEN_WORD) skip_name(at, &name);
+        const Items *named = name ? notebook_find(notebook, SIDE_HOST, name->text) : NULL;
+        if (!named || !may_be_deleter(named->items[0])) continue;
+        if (item_is_class(named->items[0])) {
+            has_added |= add_root(held, name->text, &as_type);
+            add_root(held, str_from("("), &as_code);
+        } else if (takes_address(notebook, name)) {
+            has_added |= add_root(held, name->text, &as_code);
+        }
+    }
+    return has_added;
+}
+
 void held_code_note(HeldCode *held, const Notebook *notebook, const CodeRanges *code,
                     const Items *reached) {
     bool has_added = held->has_virtuals && add_classes(held, reached);
@@ -273,6 +320,10 @@ void held_code_note(HeldCode *held, const Notebook *notebook, const CodeRanges *
         has_added |= add_root(held, item->name, &as_type);
         add_root(held, str_from("("), &as_code);
     }
+    for (size_t i = 0; held->has_deleters && i < code->len; i++)
+        has_added |= add_deleters(held, notebook, code->items[i]);
+    for (size_t i = 0; held->has_deleters && i < reached->len; i++)
+        has_added |= add_deleters(held, notebook, reached->items[i]->tokens);
     vec_each (key, &held->keys)
         has_added |= add_root(held, *key, &as_type);
     for (Str rest = str_from("( < > == <=>"); held->keys.len && rest.len;)
@@ -283,17 +334,8 @@ void held_code_note(HeldCode *held, const Notebook *notebook, const CodeRanges *
     if (has_added) record_parts(held, notebook);
 }
 
-void held_code_note_deleter(HeldCode *held, const Notebook *notebook, Tokens deleter) {
-    add_functions(held, notebook, deleter);
-    for (const Token *at = deleter.begin; at < deleter.end; at++)
-        if (notebook_kind_of((void *)notebook, at->text) == NAME_TYPE)
-            add_root(held, at->text, &as_type);
-    add_root(held, str_from("("), &as_code);
-    record_parts(held, notebook);
-}
-
 void held_code_note_words(HeldCode *held, const Notebook *notebook, Tokens declaration, Str name) {
-    held->skips_statics = true;
+    held->only_read = true;
     for (const Token *at = declaration.begin; at < declaration.end; at++)
         if (at->kind != TOKEN_LITERAL && !str_equal(at->text, name) && !token_is(at, "="))
             add_root(held, at->text, &as_code);

@@ -12,10 +12,11 @@ struct Notebook;
 // Empty when zeroed.
 typedef struct {
     bool has_virtuals, has_functions, has_any; // what the object's type lets it hold
-    bool skips_statics;                        // as it only read their values
-    Strs bases;                                // its classes that have virtual functions
-    Strs keys; // the classes by which its sets, maps and heaps are ordered or hashed
-    Map roots; // the names of the code that it may have been given
+    bool has_deleters; // as a std::shared_ptr has, whose type does not show them
+    bool only_read; // it holds no code, and was computed from the values of variables and statics
+    Strs bases;     // its classes that have virtual functions
+    Strs keys;      // the classes by which its sets, maps and heaps are ordered or hashed
+    Map roots;      // the names of the code that it may have been given
     Vec(struct HeldPart) parts; // all that those reach, as it was then
     Vec(LambdaVersion) lambdas; // the same for variables
     unsigned age;               // of the notebook's newest cell then
@@ -27,13 +28,12 @@ typedef Vec(Tokens) CodeRanges;
 // For an object that is made of the types which the C++ text names.
 HeldCode held_code_for(const struct Notebook *notebook, Str types);
 static inline bool held_code_is_possible(const HeldCode *held) {
-    return held->has_virtuals || held->has_functions || held->has_any || held->keys.len;
+    return held->has_virtuals || held->has_functions || held->has_any || held->has_deleters ||
+           held->keys.len;
 }
 // Notes what may have been put into the object by `code`, and by the definitions that it reached.
 void held_code_note(HeldCode *held, const struct Notebook *notebook, const CodeRanges *code,
                     const Items *reached);
-// Notes the code in a std::shared_ptr's deleter, which its type does not show.
-void held_code_note_deleter(HeldCode *held, const struct Notebook *notebook, Tokens deleter);
 // Notes all that running the declaration of the variable `name` uses.
 void held_code_note_words(HeldCode *held, const struct Notebook *notebook, Tokens declaration,
                           Str name);

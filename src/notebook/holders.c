@@ -56,22 +56,7 @@ static void note_running(const Notebook *notebook, NotebookVariable *holder,
     reach_free(&own);
 }
 
-// The second argument in `std::shared_ptr<T> p(data, release)`, or nothing.
-static Tokens find_deleter(const Item *declaration) {
-    const Token *type = tokens_find(declaration->tokens, "shared_ptr"),
-                *open = declaration->declarator.initializer;
-    if (!type || !open) return (Tokens){0};
-    if (type > open && token_opens_template(type + 1)) open = token_closer(type + 1) + 1;
-    if (!token_among(open, "( {")) return (Tokens){0};
-    Tokens arguments = token_inside(open);
-    take_list_element(&arguments);
-    return arguments;
-}
-
 void holders_note_step(const Notebook *notebook, Item *step, NotebookVariable *declared) {
-    Tokens deleter = declared && str_starts(declared->type, "std::shared_ptr<") ? find_deleter(step)
-                                                                                : (Tokens){0};
-    if (deleter.begin < deleter.end) held_code_note_deleter(&declared->held, notebook, deleter);
     if (declared && !held_code_is_possible(&declared->held)) declared = NULL;
     if (!declared && !notebook->has_had_holders) return;
     Running running;

@@ -62,6 +62,7 @@ typedef struct NotebookVariable {
     bool is_watched; // by outdated.h, with the next three
     uint64_t text_hash, written_hash;
     HeldCode made_from;
+    unsigned edited_at;        // the age of the cell that last changed `text_hash`
     Str stale_code;            // the definition for which it was dropped, if any
     Vec(uint64_t) points_into; // values that must outlive it
     Arena arena;

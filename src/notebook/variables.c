@@ -236,6 +236,8 @@ static void record(Notebook *notebook, const Cell *cell, const Routine *routine,
     if (old && old->state == VARIABLE_LIVE &&
         map_get(&routine->releasing, variable->name) != declaration && old->age != cell->age)
         destructors_note_late(notebook, old);
+    if (old)
+        variable->edited_at = old->text_hash == variable->text_hash ? old->edited_at : cell->age;
     map_put(&notebook->variables, variable->name, variable);
     // Other variables may have been computed from it, or hold its code.
     notebook->types_may_have_changed |=
