@@ -254,6 +254,7 @@ static void pass_to_host(Options *options, Str words) {
             // The generated code would fail these.
             if (str_is(word, "-Werror"))
                 ARGV_ADD(&options->host, "-Wno-error=shadow", "-Wno-error=old-style-cast",
+                         "-Wno-error=missing-declarations", "-Wno-error=undef",
                          "-Wno-c++20-extensions");
             if (str_starts(word, "-D") && word.len > 2)
                 define(options, flag, flag + 2);

@@ -378,7 +378,8 @@ const char *headers_need_nvcc(const Unit *unit) {
         "CachingDevice";
     if (unit_uses(unit, "thrust") && includes(unit, "thrust/")) return "Thrust";
     if (libraries_in_use_have(unit, HEADER_LAUNCHES)) return "a library that launches kernels";
-    if (libraries_in_use_have(unit, HEADER_HAS_DEVICE_VARIABLES))
+    if (libraries_in_use_have(unit, HEADER_HAS_DEVICE_VARIABLES) ||
+        libraries_table_may_be_written(unit))
         return "a library with device variables";
     if (libraries_in_use_need_nvcc(unit)) return "a library whose types depend on __CUDACC__";
     if (unit_uses(unit, "cub") && includes(unit, "cub/") && unit_mentions(unit, device_wide))

@@ -108,3 +108,13 @@ bool libraries_in_use_need_nvcc(const Unit *unit) {
             return true;
     return false;
 }
+
+bool libraries_table_may_be_written(const Unit *unit) {
+    vec_each (include, &unit->includes) {
+        const Map *tables = include->library ? &include->library->tables : &(Map){0};
+        for (size_t i = 0; i < tables->cap; i++)
+            if (tables->slots[i].value && map_get(&unit->words, tables->slots[i].key))
+                return unit_mentions(unit, "Symbol");
+    }
+    return false;
+}

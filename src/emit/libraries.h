@@ -11,3 +11,5 @@ bool libraries_have_namespace(const Unit *unit, Str name);
 bool libraries_in_use_have(const Unit *unit, HeaderTrait trait);
 // Whether the unit uses a library that g++ lays out differently than nvcc.
 bool libraries_in_use_need_nvcc(const Unit *unit);
+// Whether host code may write a __constant__ that a library has given a value.
+bool libraries_table_may_be_written(const Unit *unit);

@@ -375,8 +375,10 @@ static bool is_of_library(const DeviceCode *code, const VariableUse *use) {
          is_in_function = str_starts(use->symbol->name, "_ZZ") && use->symbol->kind == PTX_GLOBAL;
     Includes includes = notebook_includes(code->job->notebook, SIDE_DEVICE);
     vec_each (include, &includes)
-        is_declared |= include->library && map_get(&include->library->words, name) &&
-                       ((include->library->traits & HEADER_HAS_DEVICE_VARIABLES) || is_in_function);
+        is_declared |=
+            include->library && map_get(&include->library->words, name) &&
+            ((include->library->traits & HEADER_HAS_DEVICE_VARIABLES) || is_in_function ||
+             (map_get(&include->library->tables, name) && !str_starts(use->symbol->name, "_ZZ")));
     vec_free(&includes);
     return is_declared;
 }

@@ -18,6 +18,7 @@
 #include "engine/held_kernels.h"
 #include "engine/linked_libraries.h"
 #include "engine/listing.h"
+#include "engine/needy_headers.h"
 #include "engine/python_job.h"
 #include "engine/sanitizer.h"
 #include "engine/stages.h"
@@ -435,9 +436,15 @@ static void run_job(Run *run, Options *options) {
         run_as_program(run);
     size_t kept = run->ending.is_loaded ? run->cells.lasting : 0;
     const Item *failed = is_cell ? failed_step(run) : NULL;
+    bool reads_again = run->execution->failure->kind == FAILURE_COMPILE && is_read && !kept &&
+                       needy_headers_find(&run->built, &run->cells);
     job_build_free(&run->built, &engine->compiler);
     job_cells_free(&run->cells);
-    if (is_cell) settle(run, kept, failed, !new_macros.len && !run->job->constant_count);
+    if (is_cell)
+        settle(run, kept, failed, !reads_again && !new_macros.len && !run->job->constant_count);
+    if (!reads_again) return;
+    failure_clear(run->execution->failure);
+    run_job(run, options);
 }
 
 // Only a new process can load the library again.

@@ -37,6 +37,7 @@ engine_sources = files(
   'listing_text.c',
   'locate.c',
   'misfits.c',
+  'needy_headers.c',
   'nvcc_kernels.c',
   'option_lines.c',
   'options.c',

@@ -19,8 +19,26 @@ static bool is_given(const Notebook *notebook, const Token *word) {
         if (named->items[i]->kind == ITEM_TYPE)
             return tokens_find(named->items[i]->tokens, "virtual override") &&
                    (token_is(word - 1, "new") || token_is(word + 1, ">"));
+    const Token *after = token_opens_template(word + 1) ? token_closer(word + 1) + 1 : word + 1;
     return named && vec_last(named)->kind == ITEM_FUNCTION && !item_is_kernel(vec_last(named)) &&
-           token_among(word + 1, ", ) }");
+           token_among(after, ", ) }");
+}
+
+// A class of the notebook's whose constructor calls a library, as for doctest's templates.
+static bool is_registrar(const Plan *plan, const Token *word) {
+    const Items *named = notebook_find(plan->job->notebook, SIDE_HOST, word->text);
+    for (size_t i = 0; named && token_among(word + 1, "< (") && i < named->len; i++) {
+        const Item *class_ = named->items[i];
+        bool calls_library = false, gives = false;
+        for (const Token *at = class_->tokens.begin;
+             item_is_class(class_) && at < class_->tokens.end; at++) {
+            if (at->kind != TOKEN_WORD) continue;
+            calls_library |= libraries_have_namespace(&plan->unit, at->text);
+            gives |= is_given(plan->job->notebook, at);
+        }
+        if (calls_library && gives) return true;
+    }
+    return false;
 }
 
 // What the initialiser gives, if it names a library's namespace too.
@@ -28,7 +46,7 @@ static const Token *find_given(const Plan *plan, const Item *item, const Token *
     const Token *given = NULL;
     for (const Token *at = item->tokens.begin; at < item->tokens.end; at++) {
         if (at->kind != TOKEN_WORD) continue;
-        if (!given && is_given(plan->job->notebook, at)) given = at;
+        if (!given && (is_given(plan->job->notebook, at) || is_registrar(plan, at))) given = at;
         if (!*space && libraries_have_namespace(&plan->unit, at->text)) *space = at;
     }
     return *space ? given : NULL;

@@ -6,13 +6,32 @@
 #include "render/note.h"
 #include "source/cell.h"
 
+#include <glob.h>
+#include <unistd.h>
+
+// As a shell would, for `%run src/*.cu`.
+static const char **expand_files(MagicCall *call, const char **files) {
+    List(const char *) paths = {0};
+    for (; *files; files++) {
+        const char *path = magic_expand_home(call, *files);
+        glob_t found = {0};
+        if (access(path, F_OK) == 0 || glob(path, 0, NULL, &found))
+            list_push(call->arena, &paths, path);
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            list_push(call->arena, &paths,
+                      arena_str(call->arena, str_from(found.gl_pathv[i])).data);
+        globfree(&found);
+    }
+    list_push(call->arena, &paths, NULL);
+    return paths.items;
+}
+
 static bool run_file(MagicCall *call) {
     enum { DEEPEST = 32 };
     const char **words = magic_words(call, span_text(call->rest));
     if (!words) return false;
     RunCommand command = script_parse_command(words, call->arena);
-    for (const char **file = command.files; *file; file++)
-        *file = magic_expand_home(call, *file);
+    command.files = expand_files(call, command.files);
     const char *path = *command.files;
     if (!path) return magic_usage_error(call, "%%run needs the name of a file");
     if (call->state->run_depth == DEEPEST)

@@ -80,11 +80,23 @@ static void read_directive(Scanner *scanner) {
         list_push(arena, &facts->includes, (HeaderName){arena_str(arena, name), is_quoted});
 }
 
+// A __constant__ with a value is mostly a table that its library has left without a const.
+static bool read_table(Scanner *scanner) {
+    Str rest = rest_of(scanner), head = str_cut(&rest, ';');
+    if (!str_contains(head, "=")) return false;
+    head = str_cut(&head, '=');
+    head = str_trim(str_cut(&head, '['));
+    size_t start = head.len;
+    while (start && is_name_byte(head.data[start - 1]))
+        start--;
+    list_push(scanner->arena, &scanner->facts.tables,
+              arena_str(scanner->arena, str_slice(head, start, head.len)));
+    return true;
+}
+
 // After a word such as __device__, which a function, a lambda or a constant may have too.
-static bool declares_variable(const Scanner *scanner, Str previous, Str word) {
-    Str rest = rest_of(scanner), head = {rest.data, 0}, lines = rest;
-    // A table, which libraries often leave without its const.
-    if (str_is(word, "__constant__") && str_contains(str_cut(&lines, ';'), "=")) return false;
+static bool declares_variable(const Scanner *scanner, Str previous) {
+    Str rest = rest_of(scanner), head = {rest.data, 0};
     while (head.len < rest.len && !strchr("(){[=;#\\/", rest.data[head.len]))
         head.len++;
     bool is_pointer = str_contains(head, "*");
@@ -141,7 +153,8 @@ static void read_word(Scanner *scanner) {
         if (scanner->place == IN_CODE && str_among(word, "__global__ __constant__ __managed__"))
             facts->traits |= HEADER_HAS_KERNELS;
         if (scanner->place == IN_CODE && str_among(word, "__device__ __constant__ __managed__") &&
-            declares_variable(scanner, previous, word))
+            declares_variable(scanner, previous) &&
+            !(str_is(word, "__constant__") && read_table(scanner)))
             facts->traits |= HEADER_HAS_DEVICE_VARIABLES;
     } else if (word.len == strlen("main") && str_is(word, "main") && str_is(previous, "int")) {
         facts->traits |= HEADER_HAS_MAIN;
@@ -231,6 +244,8 @@ HeaderFacts header_facts_read(Str text, Arena *arena) {
         else
             read_punctuation(&scanner);
     }
+    if (scanner.facts.tables.len && str_contains(text, "cudaMemcpyToSymbol"))
+        scanner.facts.traits |= HEADER_HAS_DEVICE_VARIABLES;
     map_free(&scanner.seen);
     return scanner.facts;
 }

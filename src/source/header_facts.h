@@ -24,6 +24,7 @@ typedef struct {
     StrList classes;     // that it defines
     StrList prototypes;  // the names of functions that it declares with no body, outside classes
     StrList externs;     // the words of its extern declarations, without parameters
+    StrList tables;      // its __constant__ variables that have a value
     Str first_namespace; // empty if there is none
     unsigned conditions, traits;
     uint64_t layouts; // a hash of the data members of its classes

@@ -189,6 +189,8 @@ static void add_facts(LibraryIndex *index, Library *library, const HeaderFacts *
         map_put(&library->words, *word, library);
     vec_each (name, &facts->classes)
         map_put(&library->classes, *name, library);
+    vec_each (name, &facts->tables)
+        map_put(&library->tables, *name, library);
     vec_each (name, &facts->prototypes)
         map_put(&library->prototypes, *name, library);
     vec_each (name, &facts->externs)
@@ -204,6 +206,7 @@ static void library_clear(Library *library) {
     map_free(&library->words);
     map_free(&library->classes);
     map_free(&library->prototypes);
+    map_free(&library->tables);
     map_free(&library->externs);
     *library = (Library){.path = library->path,
                          .name = library->name,
@@ -265,7 +268,7 @@ const Library *library_index_find(LibraryIndex *index, LibrarySearch search, Str
     arena_free(&arena);
     if (!real) return NULL;
     Library *library = map_get(&index->libraries, str_from(real));
-    if (library) return library;
+    if (library) return library->needs_earlier_code && found.path ? NULL : library;
     library = arena_alloc(&index->arena, sizeof *library);
     library->path = real;
     if (is_searched) library->name = arena_str(&index->arena, name);

@@ -13,10 +13,11 @@ typedef struct Library {
     uint64_t stamp;   // changes with any of them
     uint64_t layouts; // a hash of the data members of its classes
     unsigned layout_edits;
-    bool needs_nvcc; // g++ has laid out one of its types differently
-    unsigned traits; // of HeaderTrait
-    Map namespaces, classes, words, prototypes, externs; // as in HeaderFacts
-    Map settings;                                        // the macros that it asks about
+    bool needs_nvcc;         // g++ has laid out one of its types differently
+    bool needs_earlier_code; // as it uses a name of the notebook's, it is read as the user's own
+    unsigned traits;         // of HeaderTrait
+    Map namespaces, classes, words, prototypes, externs, tables; // as in HeaderFacts
+    Map settings;                                                // the macros that it asks about
 } Library;
 
 // Empty when zeroed. A library stays at its address until the index is freed.
