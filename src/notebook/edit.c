@@ -197,6 +197,33 @@ static bool has_lost_anything(const Notebook *notebook, const Cell *cell) {
     return any;
 }
 
+// A function stays when its text is deleted. That surprises if calls would now go to another.
+static bool hides_another(const Definitions *table, const Item *function) {
+    if (function->kind != ITEM_FUNCTION || function->is_member || function->is_forward ||
+        function->is_revocable || item_is_kernel(function) || !definitions_hold(table, function))
+        return false;
+    vec_each (each, definitions_beside(table, function)) {
+        const Item *other = *each;
+        if (other->kind == ITEM_FUNCTION && other->age != function->age &&
+            !str_equal(other->key, function->key) &&
+            str_starts(item_path(function), item_path(other).data))
+            return true;
+    }
+    return str_is(function->name, "swap");
+}
+
+static void list_staying(NoteList *staying, const Notebook *notebook, const Cell *cell) {
+    vec_each (item, &cell->sides[SIDE_HOST]->items) {
+        if ((*item)->tokens.begin->source != cell->span.source ||
+            !hides_another(&notebook->definitions[SIDE_HOST], *item))
+            continue;
+        Buf text = {0};
+        edit_describe_item(&text, *item);
+        note_list_add(staying, buf_str(&text));
+        buf_free(&text);
+    }
+}
+
 static void withdraw(Notebook *notebook, Cell *cell) {
     cell->standing = STANDING_WITHDRAWN;
     vec_each (include, &cell->sides[SIDE_HOST]->text.includes)
@@ -223,12 +250,14 @@ void edit_end(Notebook *notebook, const CompilerQueries *compilers, bool is_whol
         return;
     }
     is_whole &= !edit.is_cut;
-    NoteList lost = {0};
+    NoteList lost = {0}, staying = {0};
+    if (is_whole && !edit.has_lasted) uncover_left_out(notebook);
     bool restores = false, any_restored = false;
     vec_each (each, &notebook->cells) {
         Cell *cell = *each;
         if (cell->standing != STANDING_SUSPENDED) continue;
         list_lost(&lost, notebook, cell);
+        if (is_whole) list_staying(&staying, notebook, cell);
         // The code that did not run may be what defines it again. An alias goes with its macro.
         if (cell->kind != CELL_ALIAS)
             restores = !is_whole && (!edit.has_lasted || has_lost_anything(notebook, cell));
@@ -246,7 +275,10 @@ void edit_end(Notebook *notebook, const CompilerQueries *compilers, bool is_whol
         buf_printf(notes, "note: as the cell stopped early, this stays from its last run: %s\n",
                    lost.text.data);
     note_list_free(&lost);
-    if (is_whole && !edit.has_lasted) uncover_left_out(notebook);
+    if (staying.text.len)
+        buf_printf(notes, "note: stays until %%reset, so calls may still choose it: %s\n",
+                   staying.text.data);
+    note_list_free(&staying);
     notebook->edit = (Edit){0};
     if (!edit.is_pending) return;
     if (any_restored) bring_up_to_date(notebook, compilers);

@@ -229,3 +229,48 @@ void globals_find(const Notebook *notebook, Tokens code, const Map *upcoming, Ma
     vec_free(&definitions);
     vec_free(&words);
 }
+
+static bool copies_by_default(const Notebook *notebook, const NotebookVariable *lambda,
+                              const NotebookVariable *input) {
+    const Item *declaration = variable_declaration(notebook, lambda),
+               *copied = variable_declaration(notebook, input);
+    const Token *value = declaration ? declaration->declarator.initializer : NULL;
+    return value && copied && !lambda->is_made_anew && !map_get(&lambda->globals, input->name) &&
+           token_is(value + 1, "[") && token_is(value + 2, "=") &&
+           !tokens_have(token_inside(value + 1), input->name) &&
+           !tokens_find(copied->specifiers.specifiers, "static inline");
+}
+
+static void note_copies_of(Notebook *notebook, const NotebookVariable *input, Items *users) {
+    if (!is_global(notebook, users, input->name)) return;
+    for (size_t i = 0; i < notebook->variables.cap; i++) {
+        NotebookVariable *lambda = notebook->variables.slots[i].value;
+        for (size_t k = 0; lambda && lambda->state == VARIABLE_LIVE && k < lambda->inputs.len; k++)
+            if (lambda->inputs.items[k] == input && !lambda->is_copy_noted &&
+                copies_by_default(notebook, lambda, input)) {
+                lambda->is_copy_noted = true;
+                buf_printf(&notebook->late_notes,
+                           "note: '%s' holds a copy of '%s', which only now is a global; run %s "
+                           "again if it should use the variable\n",
+                           lambda->name.data, input->name.data, lambda->cell_name.data);
+            }
+    }
+}
+
+static bool is_declared_in(const Cell *cell, Str name) {
+    vec_each (item, &cell->sides[SIDE_HOST]->items)
+        if ((*item)->kind == ITEM_VARIABLE && str_equal((*item)->name, name)) return true;
+    return false;
+}
+
+void globals_note_copies(Notebook *notebook, const Cell *cell) {
+    vec_each (item, &cell->sides[SIDE_HOST]->items) {
+        if ((*item)->kind != ITEM_FUNCTION && (*item)->kind != ITEM_TYPE) continue;
+        vec_each (word, &item_form(*item, FORM_HOST)->uses) {
+            const NotebookVariable *variable = notebook_variable(notebook, *word);
+            // Only the input of another variable has more references.
+            if (variable && variable->references > 1 && !is_declared_in(cell, *word))
+                note_copies_of(notebook, variable, &(Items){item, 1, 1});
+        }
+    }
+}

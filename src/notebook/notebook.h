@@ -50,11 +50,12 @@ typedef struct NotebookVariable {
     uint64_t alignment;     // that its declaration asked for, or 0
     unsigned run_time_bounds;
     bool has_destructor;
-    bool ends_visibly; // its destructor does more than free memory
-    bool hides_parts;  // its type does not tell all that its destructor runs
-    bool has_spelling; // `type` is C++; if not, the type is taken from the declaration again
-    bool is_stateless; // a lambda that holds nothing
-    bool is_made_anew; // see VariableView
+    bool ends_visibly;  // its destructor does more than free memory
+    bool hides_parts;   // its type does not tell all that its destructor runs
+    bool has_spelling;  // `type` is C++; if not, the type is taken from the declaration again
+    bool is_stateless;  // a lambda that holds nothing
+    bool is_copy_noted; // by globals_note_copies
+    bool is_made_anew;  // see VariableView
     Vec(struct NotebookVariable *) inputs; // without a spelling, those that its declaration used
     Map globals;                           // the names of the inputs that its `[=]` did not copy
     Shape shape;

@@ -8,6 +8,7 @@
 #include "emit/variables.h"
 #include "notebook/captures.h"
 #include "notebook/destructors.h"
+#include "notebook/globals.h"
 #include "notebook/holders.h"
 #include "notebook/lifetimes.h"
 #include "notebook/outdated.h"
@@ -226,6 +227,8 @@ static void record(Notebook *notebook, const Cell *cell, const Routine *routine,
     if (str_is(variable->type, "void*")) tokens_spell(&types, declaration->declarator.tokens);
     variable->held = held_code_for(notebook, buf_str(&types));
     variable->held.has_functions |= is_cast_from_function(notebook, declaration);
+    // Its type names the function that it stood in, but each cell compiles its code again.
+    variable->held.has_functions &= !str_starts(variable->type, "__nv_dl_wrapper_t<");
     notebook->has_had_holders |= held_code_is_possible(&variable->held);
     buf_free(&types);
     outdated_watch(notebook, variable, declaration);
@@ -262,6 +265,7 @@ void variables_record(Notebook *notebook, const Cell *cell, const Routine *routi
     size_t left = ending->variables.len;
     Vec(uint64_t) released = {0};
     lifetimes_note_statics(notebook, cell);
+    globals_note_copies(notebook, cell);
     for (size_t position = 0; position < routine->steps.len && position <= ending->steps_done;
          position++) {
         Item *step = routine->steps.items[position];
