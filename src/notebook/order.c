@@ -414,7 +414,8 @@ static size_t risk(const Graph *graph, const Node *node) {
     vec_each (need, &node->needs) {
         if ((*need)->declared) continue;
         if ((*need)->item->is_nameless) {
-            needs_unnamed = true;
+            // An operator that must wait for older code is no use to code without its sign.
+            needs_unnamed |= !(is_held_back(*need) && lacks_sign_of(node->item, (*need)->item));
             continue;
         }
         if (!(*need)->item->age && declares_own(node->item, (*need)->item->name)) {
