@@ -1,6 +1,7 @@
 #include "worker/explain.h"
 
 #include "worker/gpus.h"
+#include "worker/graphs.h"
 #include "worker/launch.h"
 #include "worker/memory/allocations.h"
 #include "worker/services.h"
@@ -66,8 +67,9 @@ static void explain_gpu_fault(Outcome *outcome, cudaError_t error, bool is_progr
 }
 
 // Only an error that outlasts being read means that the context is lost.
-static cudaError_t sticky_error(void) {
+static cudaError_t sticky_error(bool is_program) {
     cudaError_t error = gpus_synchronize();
+    if (error == cudaErrorStreamCaptureUnsupported && !is_program) graphs_abandon_capture();
     runtime.cudaGetLastError();
     bool lasts = error && gpus_synchronize() == error;
     runtime.cudaGetLastError();
@@ -86,7 +88,7 @@ static bool gave_up(const Outcome *outcome) {
 
 bool explain_ending(Outcome *outcome, bool is_program, Incident *warning) {
     if (outcome->bad_address) explain_address(outcome);
-    cudaError_t error = sticky_error();
+    cudaError_t error = sticky_error(is_program);
     char *fault = worker_on_gpu() ? NULL : runtime.cudacell_cpu_take_fault();
     const UnreadErrors *unread = launch_unread();
     // The variable lets tests without a GPU see what follows the loss of one.

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "worker/runtime.h"
+#include "worker/services.h"
 #include "worker/stand_in.h"
 
 #include <stdatomic.h>
@@ -9,10 +10,13 @@
 typedef struct cudaKernelNodeParams Parameters;
 
 static atomic_bool is_filled;
+static _Thread_local cudaStream_t capturing; // where the latest capture began
 
 static cudaError_t begin_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
     is_filled = true;
-    return runtime.cudaStreamBeginCapture(stream, mode);
+    cudaError_t error = runtime.cudaStreamBeginCapture(stream, mode);
+    if (!error) capturing = stream;
+    return error;
 }
 
 static cudaError_t begin_capture_per_thread(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
@@ -49,4 +53,12 @@ void *graphs_stand_in(const char *symbol) {
 
 bool graphs_take_filled(void) {
     return atomic_exchange(&is_filled, false);
+}
+
+void graphs_abandon_capture(void) {
+    cudaGraph_t none = NULL;
+    if (capturing) runtime.cudaStreamEndCapture(capturing, &none);
+    capturing = NULL;
+    worker_note("this cell ended during a stream capture, so the capture is lost; call "
+                "cudaStreamBeginCapture and cudaStreamEndCapture in the same cell");
 }

@@ -8,3 +8,5 @@
 void *graphs_stand_in(const char *symbol);
 // Whether one was called since this was last asked.
 bool graphs_take_filled(void);
+// Ends the capture that a cell's last wait has broken, as it would keep later cells from loading.
+void graphs_abandon_capture(void);

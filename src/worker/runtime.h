@@ -34,6 +34,7 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     X(cudaGetSymbolAddress) X(cudaPointerGetAttributes) X(cudaFuncSetAttribute) \
     X(cudaFuncSetCacheConfig) X(cudaLaunchCooperativeKernel) X(cudaLaunchKernelExC) \
     X(cudaGraphLaunch) X(cudaStreamIsCapturing) X(__cudaPopCallConfiguration) \
+    X(cudaStreamEndCapture) \
     X(cudaStreamBeginCapture) X(cudaGraphAddKernelNode) X(cudaGraphKernelNodeSetParams) \
     X(cudaGraphExecKernelNodeSetParams)
 // clang-format on

@@ -114,7 +114,8 @@ def returns_as_exits(body):
         elif match[0] == "}":
             scopes.pop()
         elif not any(scopes):
-            pieces += [body[done : match.start()], f"exit({body[slice(*match.span(1))].strip()});"]
+            status = body[slice(*match.span(1))].strip() or 0
+            pieces += [body[done : match.start()], f"exit({status});"]
             done = match.end()
     return "".join(pieces) + body[done:]
 
