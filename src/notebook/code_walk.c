@@ -6,10 +6,12 @@
 #include "notebook/variables.h"
 
 const char as_type, as_code;
+// Only as the type of a variable, which the code neither makes nor destroys.
+static const char as_existing;
 
 static void meet(Walk *walk, Str word, const char *how) {
     const char *known = map_get(&walk->words, word);
-    if (known == how || known == &as_code) return;
+    if (known == how || known == &as_code || (known && how == &as_existing)) return;
     map_put(&walk->words, word, how);
     walk->has_grown = true;
 }
@@ -22,15 +24,22 @@ static uint64_t take(Walk *walk, Tokens tokens, const char *how, uint64_t hash) 
     return hash;
 }
 
-static bool is_called(const Walk *walk, const Token *name) {
-    if (!name || token_is(name - 1, "~") || token_is(name, "what")) return true;
+static const char *how_met(const Walk *walk, const Item *type) {
+    return map_get(&walk->words, type->name) == &as_existing ? &as_existing : &as_type;
+}
+
+// `owner` is the function, or the class that it stands in.
+static bool is_called(const Walk *walk, const Item *owner, const Token *name) {
+    if (!name || token_is(name, "what")) return true;
+    if (token_is(name - 1, "~")) return how_met(walk, owner) != &as_existing;
     if (token_is(name, "operator")) name++;
     return name->kind == TOKEN_LITERAL || map_get(&walk->words, name->text) == &as_code;
 }
 
 static uint64_t take_class(Walk *walk, const Item *item) {
     const Token *body = item->specifiers.class_body;
-    uint64_t hash = take(walk, (Tokens){item->tokens.begin, body}, &as_type, 0);
+    const char *how = how_met(walk, item);
+    uint64_t hash = take(walk, (Tokens){item->tokens.begin, body}, how, 0);
     for (Tokens rest = token_inside(body); rest.begin < rest.end;) {
         ClassMember member = class_member_parse(rest);
         rest.begin = member.tokens.end;
@@ -39,9 +48,9 @@ static uint64_t take_class(Walk *walk, const Item *item) {
             !tokens_find(member.tokens, "inline = {"))
             continue;
         if (!member.is_function)
-            hash = take(walk, member.tokens, &as_type, hash);
-        else if (function_is_virtual(&member.specifiers, &member.declarator) ||
-                 is_called(walk, member.declarator.name))
+            hash = take(walk, member.tokens, how, hash);
+        else if ((how == &as_type && function_is_virtual(&member.specifiers, &member.declarator)) ||
+                 is_called(walk, item, member.declarator.name))
             hash = take(walk, member.tokens, &as_code, hash);
     }
     return hash;
@@ -59,14 +68,14 @@ uint64_t code_walk_take(Walk *walk, const Item *item) {
     if (item_is_class(item)) add_globals(walk, item);
     if (item_is_class(item)) return take_class(walk, item);
     if (item->is_forward || item->kind == ITEM_DIRECTIVE) return 0;
-    if (item->kind == ITEM_FUNCTION && !is_called(walk, item->declarator.name)) return 0;
+    if (item->kind == ITEM_FUNCTION && !is_called(walk, item, item->declarator.name)) return 0;
     if (item->kind == ITEM_GLOBAL && item->is_member &&
         !map_get(&walk->words, item->declarator.name->text))
         return 0;
     // A static that is declared again is a new object, of which old code knows nothing.
     bool has_storage = item->kind == ITEM_GLOBAL || item->kind == ITEM_DEVICE_VARIABLE;
     add_globals(walk, item);
-    return take(walk, item->tokens, item->kind == ITEM_TYPE ? &as_type : &as_code,
+    return take(walk, item->tokens, item->kind == ITEM_TYPE ? how_met(walk, item) : &as_code,
                 has_storage && !walk->only_read ? item->age : 0);
 }
 
@@ -117,7 +126,7 @@ static void take_variables(Walk *walk) {
     vec_each (variable, &met) {
         Tokens type = tokens_from_text((*variable)->type, &arena);
         for (const Token *at = type.begin; at < type.end; at++)
-            if (at->kind == TOKEN_WORD) meet(walk, at->text, &as_type);
+            if (at->kind == TOKEN_WORD) meet(walk, at->text, &as_existing);
         const Item *declaration = variable_declaration(walk->notebook, *variable);
         if (!declaration || (*variable)->has_spelling) continue;
         take(walk, declaration->specifiers.specifiers, &as_type, 0);
